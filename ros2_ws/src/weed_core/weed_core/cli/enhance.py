@@ -1,0 +1,48 @@
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from weed_core.cli.console import Problems, progress, say
+from weed_core.cli.options import OverwriteOption
+from weed_core.cli.outputs import mirror_into, refuse_overwriting
+from weed_core.errors import BadImageError
+
+
+class Method(str, Enum):
+    MSRECR = "msrecr"
+    MSRCR = "msrcr"
+
+
+def enhance(
+    source: Annotated[Path, typer.Argument(metavar="IN", help="A photo or a folder.")],
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="A photo's name or a folder.")],
+    method: Annotated[
+        Method, typer.Option(help="msrecr lifts detail and colour; msrcr also lifts shadows.")
+    ] = Method.MSRECR,
+    overwrite: OverwriteOption = False,
+) -> None:
+    """Enhance a photo, or all photos below a folder."""
+    from weed_core.enhance import ENHANCERS
+    from weed_core.photos import find_photos, read_photo, write_photo
+
+    photos = find_photos(source)
+    if source.is_dir():
+        if source.resolve() in out.resolve().parents:  # earlier results are not inputs
+            photos = [photo for photo in photos if out.resolve() not in photo.resolve().parents]
+        targets = mirror_into(out, photos, source)
+    else:
+        targets = {source: out if out.suffix and not out.is_dir() else out / source.name}
+    refuse_overwriting(targets, overwrite)
+
+    enhancer = ENHANCERS[method.value]()
+    problems = Problems()
+    for photo, target in progress(targets.items(), "Enhancing"):
+        try:
+            write_photo(target, enhancer(read_photo(photo)))
+        except BadImageError as error:
+            problems.report(error)
+    if done := len(targets) - problems.count:
+        say(f"Enhanced {done} photo(s) into {out}")
+    problems.fail_if_any()

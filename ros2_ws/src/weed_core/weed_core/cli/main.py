@@ -1,0 +1,51 @@
+"""The entry point, and the one place where failures become messages."""
+
+import sys
+from importlib.metadata import entry_points
+from typing import Annotated
+
+import typer
+
+from weed_core import __version__
+from weed_core.cli.classify import classify
+from weed_core.cli.console import say
+from weed_core.cli.enhance import enhance
+from weed_core.cli.evaluate import evaluate
+from weed_core.cli.scan import scan
+from weed_core.errors import WeedscoutError, describe
+from weed_core.process import configure_libraries
+
+
+def main() -> None:
+    configure_libraries()
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(_weedscout)
+    for command in (classify, scan, enhance, evaluate):
+        app.command()(command)
+    # Packages that build on this one add their commands here, so it need not import them.
+    for entry in entry_points(group="weedscout.commands"):
+        app.command(entry.name)(entry.load())
+    try:
+        app(prog_name="weedscout")
+    except (WeedscoutError, OSError) as error:
+        say(f"weedscout: {describe(error)}")
+        sys.exit(1)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"weedscout {__version__}")
+        raise typer.Exit
+
+
+def _weedscout(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None:
+    """Find and name crop and weed plants."""

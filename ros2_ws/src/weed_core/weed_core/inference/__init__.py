@@ -1,0 +1,1 @@
+"""Naming plants: the model file, its network and its head."""

@@ -1,0 +1,117 @@
+"""What a model file holds besides its graph, and its JSON form. See docs/models.md."""
+
+import base64
+import json
+from dataclasses import dataclass
+
+import numpy as np
+
+from weed_core.enhance import ENHANCERS
+from weed_core.inference.head import Floats, Head
+
+METADATA_KEY = "weedscout"
+FORMAT_VERSION = 1
+
+UNKNOWN = "unknown"
+CROP, WEED = "crop", "weed"
+ROLES = (CROP, WEED, UNKNOWN)
+NO_ENHANCEMENT = "none"
+
+# The only preprocessing so far. It is stored so that a reader can refuse another.
+_PREPROCESSING = "bgr8_square"
+_INPUT_SIZES = range(16, 1025)
+
+
+class NewerFormatError(ValueError):
+    pass
+
+
+@dataclass(frozen=True)
+class Metadata:
+    labels: list[str]
+    roles: list[str]
+    head: Head
+    min_score: dict[str, float]  # by role: less probable guesses are reported as unknown
+    input_size: int
+    enhancement: str
+    credit: str = ""
+    subject: str = "plants"
+
+    def __post_init__(self) -> None:
+        if not len(set(self.labels)) == len(self.labels) == len(self.roles) == len(self.head.bias):
+            raise ValueError("labels, roles and head differ in number")
+        if not all(isinstance(label, str) and label != UNKNOWN for label in self.labels):
+            raise ValueError(f"labels must be text other than {UNKNOWN!r}")
+        if not set(self.roles) <= set(self.min_score) <= set(ROLES):
+            raise ValueError(f"each role must be one of {', '.join(ROLES)} and have a min_score")
+        if self.input_size not in _INPUT_SIZES:
+            raise ValueError(f"input size {self.input_size!r} is out of range")
+        if self.enhancement not in (*ENHANCERS, NO_ENHANCEMENT):
+            raise ValueError(f"there is no enhancement called {self.enhancement!r}")
+        if self.subject not in ("plants", "tiles"):
+            raise ValueError(f"there is no subject called {self.subject!r}")
+
+
+def to_json(metadata: Metadata) -> str:
+    head = metadata.head
+    return json.dumps(
+        {
+            "format_version": FORMAT_VERSION,
+            "subject": metadata.subject,
+            "input_size": metadata.input_size,
+            "preprocessing": _PREPROCESSING,
+            "enhancement": metadata.enhancement,
+            "labels": metadata.labels,
+            "roles": metadata.roles,
+            "min_score": metadata.min_score,
+            "credit": metadata.credit,
+            "head": {
+                "weights": _pack(head.weights),
+                "bias": head.bias.tolist(),
+                "temperature": head.temperature,
+                "prototypes": _pack(head.prototypes),
+                "prototype_classes": head.prototype_classes.tolist(),
+                "min_similarity": head.min_similarity.tolist(),
+            },
+        }
+    )
+
+
+def from_json(text: str) -> Metadata:
+    """Raises ValueError for anything that is not valid metadata."""
+    try:
+        fields = json.loads(text)
+        if fields["format_version"] > FORMAT_VERSION:
+            raise NewerFormatError(f"its format is version {fields['format_version']}")
+        if fields["preprocessing"] != _PREPROCESSING:
+            raise ValueError(f"there is no preprocessing called {fields['preprocessing']!r}")
+        head = fields["head"]
+        return Metadata(
+            labels=fields["labels"],
+            roles=fields["roles"],
+            head=Head(
+                weights=_unpack(head["weights"], len(head["bias"])),
+                bias=np.array(head["bias"], np.float32),
+                temperature=float(head["temperature"]),
+                prototypes=_unpack(head["prototypes"], len(head["prototype_classes"])),
+                prototype_classes=np.array(head["prototype_classes"], np.intp),
+                min_similarity=np.array(head["min_similarity"], np.float32),
+            ),
+            min_score={role: float(score) for role, score in fields["min_score"].items()},
+            input_size=int(fields["input_size"]),
+            enhancement=fields["enhancement"],
+            credit=fields["credit"],
+            subject=fields["subject"],
+        )
+    except KeyError as error:
+        raise ValueError(f"{error} is missing") from error
+    except (TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(str(error)) from error
+
+
+def _pack(rows: Floats) -> str:
+    return base64.b64encode(rows.astype("<f4").tobytes()).decode()
+
+
+def _unpack(text: str, rows: int) -> Floats:
+    return np.frombuffer(base64.b64decode(text, validate=True), "<f4").reshape(rows, -1)

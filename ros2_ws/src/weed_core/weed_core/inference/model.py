@@ -1,0 +1,102 @@
+"""A model is one .onnx file: a graph that gives embeddings, and metadata that names them."""
+
+import hashlib
+from functools import cached_property
+from pathlib import Path
+
+import onnxruntime
+
+from weed_core.defaults import DEFAULT_MODEL
+from weed_core.errors import WeedscoutError
+from weed_core.files import write_atomically
+from weed_core.frame import Pixels
+from weed_core.inference.head import Floats
+from weed_core.inference.metadata import (
+    METADATA_KEY,
+    Metadata,
+    NewerFormatError,
+    from_json,
+    to_json,
+)
+
+SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
+INPUT_NAME, OUTPUT_NAME = "pixels", "embedding"
+
+
+class Network:
+    """An ONNX graph on ONNX Runtime. `threads` of 0 means one for each core."""
+
+    def __init__(self, graph: Path | bytes, threads: int = 0) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 4  # failures arrive as exceptions
+        # Threads that spin between frames would take the cores from the camera.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # A memory plan is kept for each batch size, and plant counts vary without end.
+        options.enable_mem_pattern = False
+        self.session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+    def embed(self, batch: Pixels) -> Floats:
+        """(n, size, size, 3) uint8 BGR to (n, embedding)."""
+        embeddings: Floats = self.session.run([OUTPUT_NAME], {INPUT_NAME: batch})[0]
+        return embeddings
+
+
+class Model:
+    def __init__(self, name: str | Path = DEFAULT_MODEL, threads: int = 0) -> None:
+        """`name` is a file or a shipped model's name."""
+        self.path = find_model(name)
+        try:
+            self.network = Network(self.path, threads)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise WeedscoutError(
+                f"{self.path} is not an ONNX file that ONNX Runtime can load"
+            ) from error
+        self.metadata = self._read_metadata()
+
+    @cached_property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+
+    def _read_metadata(self) -> Metadata:
+        session = self.network.session
+        text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+        if text is None:
+            raise WeedscoutError(
+                f"{self.path} is an ONNX file but not a weedscout model: see `weedscout train`"
+            )
+        try:
+            metadata = from_json(text)
+        except NewerFormatError as error:
+            raise WeedscoutError(f"{self.path} needs a newer weedscout: {error}") from error
+        except ValueError as error:
+            raise WeedscoutError(f"{self.path} has damaged metadata: {error}") from error
+        size = metadata.input_size
+        inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
+        outputs = [(port.name, port.shape[1:]) for port in session.get_outputs()]
+        expected_output = OUTPUT_NAME, [metadata.head.weights.shape[1]]
+        if inputs != [(INPUT_NAME, "tensor(uint8)", [size, size, 3])] or (
+            expected_output not in outputs
+        ):
+            raise WeedscoutError(f"{self.path} is damaged: its graph does not fit its metadata")
+        return metadata
+
+
+def find_model(name: str | Path) -> Path:
+    if Path(name).expanduser().is_file():
+        return Path(name).expanduser()
+    shipped = {path.stem: path for path in sorted(SHIPPED_FOLDER.glob("*.onnx"))}
+    if str(name) in shipped:
+        return shipped[str(name)]
+    raise WeedscoutError(
+        f"model '{name}' is neither a file nor a shipped model ({', '.join(shipped)})"
+    )
+
+
+def write_model(path: Path, graph: bytes, metadata: Metadata) -> None:
+    """`graph` is a serialised ONNX model. Metadata that it already has is replaced."""
+    import onnx  # only writers need it, and it is slow to import
+
+    model = onnx.load_from_string(graph)
+    onnx.helper.set_model_props(model, {METADATA_KEY: to_json(metadata)})
+    write_atomically(path, model.SerializeToString())

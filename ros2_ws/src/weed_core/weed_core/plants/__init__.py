@@ -1,0 +1,1 @@
+"""Finding plants in a frame, and showing what was found."""

@@ -1,0 +1,64 @@
+"""Drawing names on pictures."""
+
+from functools import cache, lru_cache
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from weed_core.frame import Pixels
+from weed_core.inference.classifier import Name
+from weed_core.inference.metadata import CROP, UNKNOWN, WEED
+from weed_core.plants.detections import Detections
+from weed_core.resize import fit_within
+
+LONGEST_SIDE_PX = 1280
+# BGR. Blue, orange and grey stay apart from leaves, and for colour-blind viewers.
+_COLOURS = {CROP: (255, 190, 80), WEED: (0, 150, 255), UNKNOWN: (225, 225, 225)}
+_FONT_PX = 14
+
+
+def annotate(pixels: Pixels, detections: Detections) -> Pixels:
+    """A copy no larger than LONGEST_SIDE_PX, with a box and a tag on each plant."""
+    picture = fit_within(pixels, LONGEST_SIDE_PX)
+    boxes = np.rint(detections.boxes * (len(picture) / len(pixels))).astype(int).tolist()
+    for box, name in zip(boxes, detections.names, strict=True):
+        cv2.rectangle(picture, box, _COLOURS[name.role], 2)
+    for (x, y, _, _), name in zip(boxes, detections.names, strict=True):
+        _paste_tag(picture, name, x, y)
+    return picture
+
+
+def caption(pixels: Pixels, name: Name) -> Pixels:
+    """A copy no larger than LONGEST_SIDE_PX, with the name in its corner."""
+    picture = fit_within(pixels, LONGEST_SIDE_PX)
+    missing_px = max(0, _tag(name).shape[1] - picture.shape[1])
+    picture = cv2.copyMakeBorder(picture, len(_tag(name)), 0, 0, missing_px, cv2.BORDER_CONSTANT)
+    _paste_tag(picture, name, 0, 0)
+    return picture
+
+
+def _paste_tag(picture: Pixels, name: Name, x: int, y: int) -> None:
+    """Above the point, or as near as the picture's edges allow."""
+    tag = _tag(name)[: picture.shape[0], : picture.shape[1]]
+    height, width = tag.shape[:2]
+    top, left = max(0, y - height), min(x, picture.shape[1] - width)
+    picture[top : top + height, left : left + width] = tag
+
+
+def _tag(name: Name) -> Pixels:
+    text = name.label if name.label == UNKNOWN else f"{name.label} {name.score:.0%}"
+    return _render(text, _COLOURS[name.role])
+
+
+@lru_cache(maxsize=2048)
+def _render(text: str, colour: tuple[int, int, int]) -> Pixels:
+    """Through Pillow, because OpenCV 4 draws ASCII only."""
+    tag = Image.new("RGB", (round(_font().getlength(text)) + 6, _FONT_PX + 4), colour)
+    ImageDraw.Draw(tag).text((3, 0), text, "black", _font())
+    return np.asarray(tag)
+
+
+@cache
+def _font() -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(_FONT_PX)

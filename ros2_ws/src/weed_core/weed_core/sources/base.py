@@ -1,0 +1,29 @@
+"""What every source of frames offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from weed_core.frame import Frame
+
+ClockNs = Callable[[], int]
+
+
+class Source(ABC):
+    # For people and for run folders, so it holds no password.
+    description: str
+    # A live source goes on whether or not it is read, and stamps frames with the clock.
+    # A recording waits for its reader, and stamps frames with the time since its start.
+    live: bool
+    length: int | None = None
+    interval_ns = 0  # between the frames of a recording
+    warning = ""
+
+    @abstractmethod
+    def read(self) -> Frame | None:
+        """The next frame, or None at the end.
+
+        After BadImageError or SourceLostError, call again: a lost source reopens itself.
+        """
+
+    def close(self) -> None:  # noqa: B027 (most sources hold nothing)
+        pass

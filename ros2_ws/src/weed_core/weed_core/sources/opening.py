@@ -1,0 +1,57 @@
+"""Telling what kind of source a user means."""
+
+import re
+import time
+from pathlib import Path
+
+from weed_core.errors import WeedscoutError
+from weed_core.photos import is_photo
+from weed_core.sim.camera import SimulatedCamera
+from weed_core.sources.base import ClockNs, Source
+from weed_core.sources.live import GStreamerPipeline, NetworkStream
+from weed_core.sources.recorded import Photos, Video
+from weed_core.sources.v4l2 import V4l2Camera
+from weed_core.sources.v4l2_controls import CaptureSettings
+
+SIMULATED = "simulated"
+_TOPIC_PREFIX = "topic:"
+
+
+def open_source(name: str, settings: CaptureSettings, clock_ns: ClockNs = time.time_ns) -> Source:
+    if not name:
+        raise WeedscoutError("the source is empty: name a camera, a stream, a video or photos")
+    if name == SIMULATED:
+        return SimulatedCamera(settings.width, settings.height, settings.fps, clock_ns)
+    path = Path(name).expanduser()
+    if not _exists(path):
+        if re.search(r"!\s*appsink", name):
+            return GStreamerPipeline(name, clock_ns)
+        if re.match(r"\w+://", name):
+            return NetworkStream(name, clock_ns)
+        if name.isdecimal():
+            path = Path(f"/dev/video{name}")
+    if path.is_dir() or is_photo(path):
+        return Photos(path)
+    if path.is_file():
+        return Video(path)
+    if path.is_relative_to("/dev"):
+        return V4l2Camera(path, settings, clock_ns)
+    if name.startswith(_TOPIC_PREFIX):
+        raise WeedscoutError(f"{name} needs ROS: give it to robot.launch.py as the source")
+    raise WeedscoutError(f"{name} does not exist")
+
+
+def topic_named(name: str) -> str | None:
+    """The topic, if `name` is "topic:NAME" or an absolute name that cannot be a path here."""
+    if name.startswith(_TOPIC_PREFIX):
+        return name.removeprefix(_TOPIC_PREFIX)
+    if re.fullmatch(r"(/[A-Za-z_]\w*)+", name) and not Path(*Path(name).parts[:2]).exists():
+        return name
+    return None
+
+
+def _exists(path: Path) -> bool:
+    try:
+        return path.exists()
+    except OSError:  # a pipeline can be longer than a file name may be
+        return False
