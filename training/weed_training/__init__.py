@@ -1,0 +1,1 @@
+"""Training and export of weedscout models. Torch lives only here."""
