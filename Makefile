@@ -1,0 +1,25 @@
+SHELL := bash
+.PHONY: demo test env bench lock
+
+# Passed on as typed, so that a $ in a file name stays one.
+override SOURCE := $(value SOURCE)
+override MODEL := $(value MODEL)
+export SOURCE MODEL DURATION DOMAIN
+
+demo:  # [SOURCE=…] [MODEL=…] [DURATION=seconds] [DOMAIN=ROS domain]
+	@tools/setup.sh robot
+	@tools/demo.sh
+
+env:
+	@tools/setup.sh full
+
+test: env
+	. ./env.sh && ruff check . && ruff format --check . && mypy && pytest
+
+bench: env  # FRAMES=a folder of real field photos
+	. ./env.sh && python -m benchmarks "$(FRAMES)"
+
+lock: env  # after a change to pyproject.toml
+	.venv/bin/uv pip compile pyproject.toml --all-extras --group dev --group colcon \
+		--group ros-wheels --universal --python-version 3.10 --no-annotate --no-header \
+		--quiet -o constraints.txt

@@ -1,0 +1,57 @@
+# Every parameter, at its default. Copy this file, change or delete lines, and pass it as
+# params_file. The /** lets it apply in any namespace.
+
+/**/camera:
+  ros__parameters:
+    # A V4L2 device, stream URL, GStreamer pipeline, video, photo, folder, topic:NAME, or simulated.
+    source: "/dev/video0"
+    # A camera calibration YAML file; empty is uncalibrated.
+    calibration: ""
+    # For frames that bring no frame_id.
+    frame_id: "camera_optical_frame"
+    # Added to a live frame's stamp; negative for a stream that lags. From -10 to 10.
+    stamp_offset_s: 0.0
+    # Pace of a video or photos; 0 is without pauses. From 0 to 1000.
+    speed: 1.0
+    # A video or photos wait until each frame has been handled.
+    lossless: true
+    # A video or photos start again at their end.
+    loop: false
+    # End this long after the first frame; 0 is never. From 0 to 1000000.
+    duration_s: 0.0
+    # Fail if a live source gives no frame for this long; 0 waits on. From 0 to 3600.
+    first_frame_timeout_s: 0.0
+    # Frame width to ask a V4L2 camera for, in pixels. From 64 to 8192.
+    width: 1280
+    # Frame height to ask a V4L2 camera for, in pixels. From 64 to 8192.
+    height: 720
+    # Frame rate to ask a V4L2 camera for. From 1 to 240.
+    fps: 30.0
+    # Ask for MJPEG, without which USB 2 cannot carry HD at 30 fps.
+    mjpeg: true
+    # Longest exposure, against motion blur; 0 leaves it to the camera. From 0 to 1000.
+    max_exposure_ms: 0.0
+    # Sensor gain in the camera's units; -1 leaves it. From -1 to 65535.
+    gain: -1
+    # White balance in kelvin; 0 is automatic. From 0 to 12000.
+    white_balance_k: 0
+    # Focus in the camera's units; -1 is automatic. From -1 to 65535.
+    focus: -1
+
+/**/enhancer:
+  ros__parameters:
+    # Enhancement of camera/image_enhanced. Naming uses the model's own. msrecr or msrcr.
+    method: "msrecr"
+
+/**/classifier:
+  ros__parameters:
+    # A model file, or the name of a shipped model.
+    model: "seedlings"
+    # A plant whose box is smaller than this share of the frame is not reported. From 0.0001 to 1.
+    min_plant_fraction: 0.0005
+    # Threads for the network; 0 is one for each core. From 0 to 256.
+    threads: 0
+    # A new folder to save the detections in; empty saves nothing.
+    run_dir: ""
+    # Save annotated pictures in run_dir too.
+    save_pictures: true

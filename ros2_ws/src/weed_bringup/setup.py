@@ -1,0 +1,14 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="weed_bringup",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/weed_bringup"]),
+        ("share/weed_bringup", ["package.xml"]),
+        ("share/weed_bringup/config", ["config/robot.yaml"]),
+        ("share/weed_bringup/launch", ["launch/robot.launch.py"]),
+    ],
+    entry_points={"console_scripts": ["robot = weed_bringup.robot:main"]},
+)

@@ -1,0 +1,18 @@
+from setuptools import find_packages, setup
+
+setup(
+    name="weed_perception",
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/weed_perception"]),
+        ("share/weed_perception", ["package.xml"]),
+    ],
+    entry_points={
+        "console_scripts": [
+            "camera = weed_perception.main:camera",
+            "classifier = weed_perception.main:classifier",
+            "enhancer = weed_perception.main:enhancer",
+        ]
+    },
+)

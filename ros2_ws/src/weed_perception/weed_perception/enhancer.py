@@ -1,0 +1,39 @@
+"""Judges every frame, and enhances whole frames for whoever subscribes."""
+
+from dataclasses import dataclass, replace
+
+from weed_msgs.msg import FrameQuality
+
+from weed_core.enhance import ENHANCERS
+from weed_core.enhance.quality import judge
+from weed_core.frame import Frame
+from weed_core.settings import setting
+from weed_perception.channel import Channel
+from weed_perception.conversions import quality_message
+from weed_perception.parameters import declare
+from weed_perception.stage import RESULTS_DEPTH, FrameConsumer
+
+QUALITY_TOPIC = "camera/quality"
+
+
+@dataclass(frozen=True)
+class EnhancerSettings:
+    method: str = setting(
+        "msrecr",
+        "Enhancement of camera/image_enhanced. Naming uses the model's own.",
+        choices=tuple(ENHANCERS),
+    )
+
+
+class EnhancerNode(FrameConsumer):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__("enhancer", channel)
+        self._enhance = ENHANCERS[declare(self, EnhancerSettings).method]()
+        self._quality = self.create_publisher(FrameQuality, QUALITY_TOPIC, RESULTS_DEPTH)
+        self._enhanced = channel.publisher(self, "camera/image_enhanced")
+
+    def process(self, frame: Frame) -> None:
+        self._quality.publish(quality_message(frame, judge(frame.pixels)))
+        self.count(frame)
+        if self._enhanced.subscribers:
+            self._enhanced.publish(replace(frame, pixels=self._enhance(frame.pixels)))

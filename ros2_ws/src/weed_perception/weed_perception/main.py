@@ -1,0 +1,25 @@
+"""The executables. The nodes load only after the libraries are configured."""
+
+import sys
+
+from weed_core.process import configure_libraries
+
+
+def run(*names: str) -> None:
+    """Run the named nodes in this process, each after those that it gets frames from."""
+    configure_libraries()
+    from weed_perception.process import run_nodes
+
+    sys.exit(run_nodes(names))
+
+
+def camera() -> None:
+    run("camera")
+
+
+def enhancer() -> None:
+    run("enhancer")
+
+
+def classifier() -> None:
+    run("classifier")

@@ -1,0 +1,53 @@
+"""Settings dataclasses as ROS parameters."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import Field
+from typing import Any
+
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from weed_core.errors import WeedscoutError
+from weed_core.settings import Settings, build, fields_of
+
+
+def declare(node: Node, kind: type[Settings]) -> Settings:
+    """Values are checked first, so that a wrong one gets our message and 1 passes for 1.0."""
+    settings = build(kind, _given(node))
+    for about in fields_of(kind):
+        value = getattr(settings, about.name)
+        node.declare_parameter(about.name, value, _descriptor(about), ignore_override=True)
+    return settings
+
+
+def refuse_misspelt(node: Node, kinds: Iterable[type[Any]]) -> None:
+    """Other nodes' names pass, since a parameter given to a process reaches all its nodes."""
+    known = [about.name for kind in kinds for about in fields_of(kind)]
+    for name in _given(node):
+        if name not in known and not node.has_parameter(name):
+            nearest = difflib.get_close_matches(name.lower(), known, n=1)
+            hint = f"; did you mean {nearest[0]}?" if nearest else ""
+            raise WeedscoutError(f"there is no parameter called {name}{hint}")
+
+
+def _given(node: Node) -> dict[str, Any]:
+    # rclpy has no public way to see values that have not been declared yet.
+    return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+
+
+def _descriptor(about: Field[Any]) -> ParameterDescriptor:
+    descriptor = ParameterDescriptor(
+        type=Parameter.Type.from_parameter_value(about.default).value,
+        description=about.metadata["description"],
+        additional_constraints=", ".join(about.metadata["choices"]),
+        read_only=True,
+    )
+    if about.metadata["limits"]:
+        low, high = about.metadata["limits"]
+        if isinstance(about.default, float):
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+        else:
+            descriptor.integer_range = [IntegerRange(from_value=low, to_value=high)]
+    return descriptor

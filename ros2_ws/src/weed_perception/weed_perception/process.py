@@ -1,0 +1,76 @@
+"""The life of a process with one or more nodes: start, spin, and a clean end."""
+
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.signals import SignalHandlerOptions
+
+from weed_core.errors import WeedscoutError, describe
+from weed_core.pipeline import PipelineSettings
+from weed_core.sources.v4l2_controls import CaptureSettings
+from weed_perception.camera import CameraNode, CameraSettings
+from weed_perception.channel import Channel
+from weed_perception.classifier import ClassifierNode, RecordingSettings
+from weed_perception.enhancer import EnhancerNode, EnhancerSettings
+from weed_perception.parameters import refuse_misspelt
+from weed_perception.stage import Stage
+
+NODES: dict[str, Callable[[Channel], Stage]] = {
+    "camera": CameraNode,
+    "enhancer": EnhancerNode,
+    "classifier": ClassifierNode,
+}
+SETTINGS = {
+    "camera": (CameraSettings, CaptureSettings),
+    "enhancer": (EnhancerSettings,),
+    "classifier": (PipelineSettings, RecordingSettings),
+}
+
+
+def run_nodes(names: Sequence[str]) -> int:
+    """Until Ctrl-C, or until any node ends or fails. Returns the exit status."""
+    # Our own handlers leave the context alive while nodes finish, and take the second SIGINT
+    # that `ros2 launch` passes on after the terminal's.
+    done = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: done.set())
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        get_logger("weedscout").fatal(f"cannot use the arguments or parameter file: {error}")
+        return 1
+    try:
+        _spin(names, done)
+    except (WeedscoutError, OSError) as error:
+        get_logger("weedscout").fatal(describe(error))
+        return 1
+    finally:
+        rclpy.shutdown()
+    return 0
+
+
+def _spin(names: Sequence[str], done: threading.Event) -> None:
+    channel = Channel()
+    executor = SingleThreadedExecutor()
+    with ExitStack() as clean_up:
+        nodes = []
+        for name in names:
+            node = NODES[name](channel)
+            clean_up.callback(node.destroy_node)
+            refuse_misspelt(node, [kind for kinds in SETTINGS.values() for kind in kinds])
+            executor.add_node(node)
+            nodes.append(node)
+        # Consumers start first and stop last, so that neither end of a run loses a frame.
+        for node in reversed(nodes):
+            node.start(done)
+            clean_up.callback(node.stop)
+        while not done.is_set():
+            executor.spin_once(timeout_sec=0.25)
+    for node in nodes:
+        if node.failure:
+            raise node.failure

@@ -1,0 +1,121 @@
+"""What the nodes share: a worker thread, and their reports on /diagnostics and in the log."""
+
+import threading
+from abc import ABC, abstractmethod
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
+from rclpy.node import Node
+
+from weed_core.errors import BadImageError, WeedscoutError
+from weed_core.frame import Frame
+from weed_core.health import Health, Level
+from weed_perception.channel import RAW_TOPIC, Channel
+from weed_perception.conversions import status_message
+
+# Deep enough that a busy subscriber loses no result.
+RESULTS_DEPTH = 100
+_REPORT_INTERVAL_S = 1.0
+_STOP_TIMEOUT_S = 4.0
+
+
+class Stage(Node, ABC):
+    """Frames are handled off the executor's thread, so reports go on while a device hangs."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        # Faults must be reported also while simulated time stands still.
+        self.wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.health = Health()
+        self.stopping = threading.Event()
+        self.failure: Exception | None = None
+        self._last_logged = ""
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        self.create_timer(_REPORT_INTERVAL_S, self._report, clock=self.wall_clock)
+
+    @abstractmethod
+    def work(self) -> None:
+        """Runs until `stopping` is set. Returning earlier, or raising, ends the process."""
+
+    @abstractmethod
+    def dropped(self) -> int: ...
+
+    @abstractmethod
+    def silence(self) -> str:
+        """Why no frame comes; empty where the camera node in this process has said why."""
+
+    def warning(self) -> str:
+        return ""
+
+    def start(self, done: threading.Event) -> None:
+        def work_to_the_end() -> None:
+            try:
+                self.work()
+            except Exception as error:  # raised again on the main thread
+                self.failure = error
+            finally:
+                done.set()
+
+        self._worker = threading.Thread(target=work_to_the_end, daemon=True)
+        self._worker.start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._worker.join(_STOP_TIMEOUT_S)
+        for publisher in self.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=0.3))
+
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def count(self, frame: Frame) -> None:
+        self.health.count_frame((self.now_ns() - frame.stamp_ns) / 1e9)
+
+    def refuse(self, error: WeedscoutError) -> None:
+        self.health.count_refusal(str(error))
+        self.log_once(str(error))
+
+    def log_once(self, message: str) -> None:
+        if message != self._last_logged:
+            self._last_logged = message
+            self.get_logger().warning(message)
+
+    def _report(self) -> None:
+        report = self.health.report(self.dropped(), self.silence, self.warning())
+        if report.level == Level.OK:
+            self._last_logged = ""
+        elif report.message:
+            self.log_once(report.message)
+        status = status_message(self.get_fully_qualified_name(), report)
+        status.message = status.message or "no frames from the camera node"
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+
+class FrameConsumer(Stage):
+    def __init__(self, name: str, channel: Channel) -> None:
+        super().__init__(name)
+        self._inbox = channel.subscribe(self, RAW_TOPIC)
+
+    @abstractmethod
+    def process(self, frame: Frame) -> None: ...
+
+    def work(self) -> None:
+        while not self.stopping.is_set():
+            self._process_next(timeout_s=0.25)
+        self._process_next(timeout_s=0)
+
+    def dropped(self) -> int:
+        return self._inbox.dropped
+
+    def silence(self) -> str:
+        return self._inbox.silence()
+
+    def _process_next(self, timeout_s: float) -> None:
+        try:
+            if frame := self._inbox.take(timeout_s):
+                self.process(frame)
+        except BadImageError as error:
+            self.refuse(error)

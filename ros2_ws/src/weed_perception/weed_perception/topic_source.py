@@ -1,0 +1,37 @@
+"""Another driver's image topic as a source."""
+
+from rclpy.exceptions import InvalidTopicNameException
+from rclpy.node import Node
+from rclpy.validate_topic_name import validate_topic_name
+
+from weed_core.errors import SourceLostError, WeedscoutError
+from weed_core.frame import Frame
+from weed_core.sources.base import Source
+from weed_perception.inbox import TopicInbox
+
+_PATIENCE_S = 2.5
+
+
+class TopicSource(Source):
+    live = True
+
+    def __init__(self, node: Node, topic: str) -> None:
+        try:
+            validate_topic_name(topic)
+        except InvalidTopicNameException as error:
+            raise WeedscoutError(f"'{topic}' is not a topic name") from error
+        self._inbox = TopicInbox(node, topic)
+        self.description = self.topic = self._inbox.topic
+
+    @property
+    def info_topic(self) -> str:
+        """Where drivers put the CameraInfo that goes with the images."""
+        return self.topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+
+    def read(self) -> Frame:
+        if frame := self._inbox.take(_PATIENCE_S):
+            return frame
+        raise SourceLostError(self.silence())
+
+    def silence(self) -> str:
+        return self._inbox.silence()

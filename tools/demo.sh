@@ -1,0 +1,34 @@
+#!/usr/bin/env bash
+# Runs the robot's executable with the launch file's parameters, for a bounded time.
+# Takes SOURCE, MODEL, DURATION and DOMAIN from the environment.
+set -eo pipefail
+cd "$(dirname "$0")/.."
+. ./env.sh
+
+robot=ros2_ws/install/weed_bringup/lib/weed_bringup/robot
+if [[ ! -x $robot ]]; then
+  echo "There is no ROS here: its wheels exist only for x86-64 Linux, and no install is sourced." >&2
+  echo "Source ROS 2 Jazzy and try again, or go without: .venv/bin/weedscout scan SOURCE --out RUN" >&2
+  exit 1
+fi
+
+if [[ -z $SOURCE ]]; then
+  echo "No SOURCE given, so this drive is SIMULATED. The model has never seen its drawn plants."
+  SOURCE=simulated
+  : "${DURATION:=6}"
+fi
+export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=${DOMAIN:-77}
+export RCUTILS_CONSOLE_OUTPUT_FORMAT='[{name}] {message}'
+echo "To listen in: ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=$ROS_DOMAIN_ID"
+
+# The demo before this one is kept, once.
+if [[ -d runs/demo ]]; then
+  rm -rf runs/demo.previous
+  mv runs/demo runs/demo.previous
+fi
+
+# Parameters are YAML, and in single quotes any name stays text.
+text() { printf "'%s'" "${1//\'/\'\'}"; }
+exec "$robot" --ros-args --params-file ros2_ws/src/weed_bringup/config/robot.yaml \
+  -p "source:=$(text "$SOURCE")" -p "model:=$(text "${MODEL:-seedlings}")" \
+  -p "duration_s:=${DURATION:-60}" -p first_frame_timeout_s:=4 -p run_dir:=runs/demo
