@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from pathlib import Path
 
 import cv2
@@ -17,9 +16,6 @@ from weed_core.frame import Pixels
 PHOTO_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif"}
 MAX_PIXELS = 150_000_000
 RUN_FILE = "weedscout-run.json"
-
-# MAX_PIXELS is the limit; Pillow would warn about photos that are well within it.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def is_photo(path: Path) -> bool:

@@ -1,6 +1,7 @@
-"""Settings for libraries that read the environment once, when they load."""
+"""Settings for libraries that hold for a whole process."""
 
 import os
+import warnings
 
 
 def configure_libraries() -> None:
@@ -9,6 +10,8 @@ def configure_libraries() -> None:
     # a stream's password.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    # Pillow warns of odd metadata, and of photos that are well within our own limit.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     # Our arrays are small: these pools would only spin and take cores from the network.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")

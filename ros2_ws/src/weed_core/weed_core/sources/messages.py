@@ -34,7 +34,7 @@ def decode_message(message: Any) -> Pixels:
 def _unpack(message: Any, encoding: str) -> Pixels:
     """rosbags ignores `step`, which shears padded rows, so the array is laid out here."""
     try:
-        _, _, type_name, channels = to_cvtype(encoding)
+        _, layout, type_name, channels = to_cvtype(encoding)
     except ImageError as error:
         raise BadImageError(f"encoding '{message.encoding}' is not a camera's") from error
     sample = np.dtype(type_name).newbyteorder(">" if message.is_bigendian else "<")
@@ -43,6 +43,8 @@ def _unpack(message: Any, encoding: str) -> Pixels:
     image = f"a {message.width}x{message.height} {encoding} image"
     if not (rows and row_bytes):
         raise BadImageError(f"{image} is empty")
+    if layout.name.startswith("YUV") and message.width % 2:  # OpenCV 4.6 would write past its end
+        raise BadImageError(f"{image} needs an even width")
     if message.step < row_bytes:
         raise BadImageError(f"{image} needs a step of {row_bytes} or more, not {message.step}")
     if len(message.data) != rows * message.step:
@@ -52,7 +54,7 @@ def _unpack(message: Any, encoding: str) -> Pixels:
         )
     strides = message.step, channels * sample.itemsize, sample.itemsize
     pixels: Pixels = np.ndarray((rows, message.width, channels), sample, message.data, 0, strides)
-    return pixels.astype(type_name, copy=False)
+    return np.require(pixels, type_name, ["ALIGNED"])
 
 
 def _decompress(message: Any) -> tuple[Pixels, str]:

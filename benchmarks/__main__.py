@@ -1,0 +1,28 @@
+"""Usage: python -m benchmarks FRAMES [enhance|pipeline|commands|graph ...]"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+from weed_core.errors import WeedscoutError
+from weed_core.process import configure_libraries
+
+PARTS = ("enhance", "pipeline", "commands", "graph")
+
+
+def main() -> None:
+    folder, *parts = sys.argv[1:] or [""]
+    if not folder or not set(parts) <= set(PARTS):
+        sys.exit(f"{__doc__}\nFRAMES is a folder of real field photos, taken from above.")
+    configure_libraries()
+    from weed_core.photos import find_photos
+
+    try:
+        photos = find_photos(Path(folder))
+    except WeedscoutError as error:
+        sys.exit(str(error))
+    met = [import_module(f"benchmarks.{part}").run(photos) for part in parts or PARTS]
+    sys.exit(0 if all(met) else "A target was missed.")
+
+
+main()

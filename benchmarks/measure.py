@@ -1,0 +1,39 @@
+"""What the benchmarks share."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+
+from weed_core.frame import Pixels
+from weed_core.photos import read_photo
+from weed_core.resize import resize
+
+
+def median_ms(work: Callable[[], object], repeats: int) -> float:
+    times_ms = []
+    for _ in range(repeats):
+        start_s = time.perf_counter()
+        work()
+        times_ms.append(1000 * (time.perf_counter() - start_s))
+    return median(times_ms)
+
+
+def as_frame(photo: Path, width: int, height: int) -> Pixels:
+    """The middle of the photo, at the given size and without distortion."""
+    pixels = read_photo(photo)
+    scale = min(pixels.shape[1] / width, pixels.shape[0] / height)
+    left = round((pixels.shape[1] - width * scale) / 2)
+    top = round((pixels.shape[0] - height * scale) / 2)
+    return resize(pixels[top : len(pixels) - top, left : pixels.shape[1] - left], width, height)
+
+
+def print_header(*titles: str) -> None:
+    print()
+    print_row(titles)
+    print_row(["---"] * len(titles))
+
+
+def print_row(cells: Sequence[object]) -> None:
+    texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)

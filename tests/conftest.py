@@ -1,0 +1,46 @@
+import importlib.util
+import os
+import platform
+
+import pytest
+from hypothesis import settings
+
+from tests.support.data import DATA
+from tests.support.models import write_colour_model
+from tests.support.pictures import draw_plants
+from weed_core.photos import write_photo
+
+settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("ros") and not importlib.util.find_spec("weed_msgs"):
+        pytest.skip("needs ROS 2 and the built workspace")
+    if item.get_closest_marker("data") and not DATA.is_dir():
+        pytest.skip("needs the real photos: set WEEDSCOUT_DATA")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and os.environ.get("WEEDSCOUT_NO_SKIPS"):
+        lacks_ros = item.get_closest_marker("ros") and platform.machine() != "x86_64"
+        lacks_data = item.get_closest_marker("data") and not DATA.is_dir()
+        if not (lacks_ros or lacks_data):
+            report.outcome = "failed"
+            report.longrepr = f"must not be skipped here: {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def colour_model(tmp_path_factory):
+    return write_colour_model(tmp_path_factory.mktemp("model") / "colour.onnx")
+
+
+@pytest.fixture
+def photos(tmp_path):
+    """A folder of three frames, with one, two and three plants."""
+    for count in (1, 2, 3):
+        write_photo(tmp_path / "photos" / f"{count}.png", draw_plants(count))
+    return tmp_path / "photos"

@@ -1,0 +1,82 @@
+"""The robot's real executables, watched over DDS from this process. Benchmarks use it too."""
+
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.data import ROOT
+
+INSTALL = ROOT / "ros2_ws" / "install"
+PARAMS_FILE = ROOT / "ros2_ws" / "src" / "weed_bringup" / "config" / "robot.yaml"
+NODES = ("camera", "enhancer", "classifier")
+
+
+class Process:
+    def __init__(self, name, ros_arguments):
+        package = "weed_bringup" if name == "robot" else "weed_perception"
+        command = [INSTALL / package / "lib" / package / name, "--ros-args", *ros_arguments]
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115
+        self.child = subprocess.Popen(command, stdout=self._log, stderr=subprocess.STDOUT)
+
+    @property
+    def log(self):
+        return Path(self._log.name).read_text()
+
+    def ended(self):
+        return self.child.poll() is not None
+
+    def interrupt(self):
+        """Twice, as under `ros2 launch`."""
+        self.child.send_signal(signal.SIGINT)
+        self.child.send_signal(signal.SIGINT)
+        return self.child.wait(20)
+
+
+class Graph:
+    def __init__(self):
+        import rclpy
+        from rclpy.executors import SingleThreadedExecutor
+
+        os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+        os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 50)
+        self._context = rclpy.Context()
+        self._context.init()
+        self.node = rclpy.create_node("observer", context=self._context)
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+        self.processes = []
+
+    def start(self, name="robot", ros_arguments=(), **parameters):
+        arguments = ["--params-file", PARAMS_FILE, *ros_arguments]
+        for key, value in parameters.items():
+            arguments += ["-p", f"{key}:={json.dumps(value, default=str)}"]
+        self.processes.append(Process(name, arguments))
+        return self.processes[-1]
+
+    def start_all(self, composed, **parameters):
+        """The first of the processes is the one with the camera."""
+        return [self.start(name, **parameters) for name in (["robot"] if composed else NODES)]
+
+    def listen(self, kind, topic):
+        messages = []
+        self.node.create_subscription(kind, topic, messages.append, 100)
+        return messages
+
+    def wait_until(self, condition, timeout_s=60):
+        deadline_s = time.monotonic() + timeout_s
+        while not (result := condition()):
+            assert time.monotonic() < deadline_s, [process.log for process in self.processes]
+            self._executor.spin_once(timeout_sec=0.05)
+        return result
+
+    def close(self):
+        for process in self.processes:
+            process.child.kill()
+            process.child.wait()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()

@@ -1,0 +1,43 @@
+import ast
+import re
+import sys
+
+import pytest
+
+from tests.support.data import ROOT
+from weed_core import __version__
+
+SOURCE = ROOT / "ros2_ws" / "src"
+PACKAGE_OF_IMPORT = {
+    "PIL": "python3-pil",
+    "cv2": "python3-opencv",
+    "onnxruntime": "python3-onnxruntime-pip",
+    "rosbags": "python3-rosbags-pip",
+    **{name: f"python3-{name}" for name in ("numpy", "rich", "typer", "yaml")},
+}
+ONLY_FOR_WRITING_MODELS = {"onnx"}
+
+
+def imports_below(folder):
+    names = set()
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                names.add(node.module)
+    return {name.partition(".")[0] for name in names} - sys.stdlib_module_names
+
+
+@pytest.mark.parametrize("package", ["weed_core", "weed_perception", "weed_bringup"])
+def test_a_manifest_names_what_its_package_imports(package):
+    manifest = (SOURCE / package / "package.xml").read_text()
+    imported = imports_below(SOURCE / package) - {package, "setuptools", *ONLY_FOR_WRITING_MODELS}
+    needed = {PACKAGE_OF_IMPORT.get(name, name) for name in imported}
+    assert needed <= set(re.findall(r"<exec_depend>(.*)</", manifest))
+    assert f"<version>{__version__}</version>" in manifest
+
+
+def test_the_core_needs_neither_ros_nor_torch_nor_its_users():
+    imported = imports_below(SOURCE / "weed_core" / "weed_core")
+    assert imported == {"weed_core", *PACKAGE_OF_IMPORT, *ONLY_FOR_WRITING_MODELS}
