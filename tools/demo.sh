@@ -31,4 +31,4 @@ fi
 text() { printf "'%s'" "${1//\'/\'\'}"; }
 exec "$robot" --ros-args --params-file ros2_ws/src/weed_bringup/config/robot.yaml \
   -p "source:=$(text "$SOURCE")" -p "model:=$(text "${MODEL:-seedlings}")" \
-  -p "duration_s:=${DURATION:-60}" -p first_frame_timeout_s:=4 -p run_dir:=runs/demo
+  -p "duration_s:=${DURATION:-60}" -p wait_for_source:=false -p run_dir:=runs/demo

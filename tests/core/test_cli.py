@@ -139,6 +139,12 @@ def test_the_shipped_model_keeps_its_accuracy():
 
 
 @pytest.mark.data
+def test_the_shipped_model_abstains_on_a_field_unlike_its_trays():
+    scores = json.loads(weedscout("evaluate", DATA / "maize" / "val", "--json").stdout)
+    assert scores["unknown_fraction"] >= 0.9
+
+
+@pytest.mark.data
 def test_scan_finds_plants_in_every_real_frame(tmp_path):
     weedscout("scan", CARROT_FRAMES, "--out", tmp_path / "run", "--no-pictures")
     assert min(len(line["detections"]) for line in read_run(tmp_path / "run")) >= 5

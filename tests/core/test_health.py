@@ -28,7 +28,7 @@ def test_reports_rate_and_delay(health, clock):
 
 
 def test_silence_is_an_error_with_its_reason_until_frames_return(health, clock):
-    report = after(3, 0, health, clock)
+    report = after(5, 0, health, clock)
     assert (report.level, report.message) == (Level.ERROR, "unplugged")
     assert after(1, 1, health, clock).level == Level.OK
 

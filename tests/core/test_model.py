@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.models import COLOUR_GRAPH, colour_metadata, write_colour_model
+from tests.support.models import COLOUR_GRAPH, colour_head, colour_metadata, write_colour_model
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, plain
 from weed_core.errors import WeedscoutError
 from weed_core.inference.classifier import Classifier
-from weed_core.inference.head import Head, apply_head, to_unit_length
+from weed_core.inference.head import Head, apply_head
 from weed_core.inference.metadata import from_json, to_json
 from weed_core.inference.model import SHIPPED_FOLDER, Model, write_model
 
@@ -29,11 +29,13 @@ def labels_of(path, colours):
 
 def test_the_head_gives_values_worked_out_by_hand():
     unit = np.eye(2, dtype=np.float32)
-    head = Head(unit, np.float32([0, 2]), 2.0, unit, np.arange(2), np.float32([0.9, 0.7]))
+    head = Head(
+        unit, np.float32([0, 2]), 2.0, 2 * unit, np.float32([[16, 0], [3, 4]]), np.float32([11, 6])
+    )
     guesses = apply_head(head, np.float32([[3, 4], [8, 6 - 1e-3]]))
     assert guesses.classes.tolist() == [1, 0]
     assert guesses.probabilities == pytest.approx([0.8176, 0.5], abs=1e-3)
-    assert guesses.similarities == pytest.approx([0.8, 0.8], abs=1e-3)
+    assert guesses.distances == pytest.approx([5, 12], abs=1e-2)
     assert guesses.familiar.tolist() == [True, False]
 
 
@@ -48,8 +50,7 @@ def test_a_weed_needs_more_evidence_than_the_crop(colour_model):
 
 def test_a_species_can_be_added_without_touching_the_graph(colour_model, tmp_path):
     old = Model(colour_model).metadata
-    prototypes = np.vstack([old.head.prototypes, to_unit_length(np.float32([RED]))])
-    head = Head(prototypes, np.zeros(3), 5.0, prototypes, np.arange(3), np.full(3, 0.9))
+    head = colour_head([*old.head.centres, RED])
     new = replace(old, labels=[*old.labels, "Poppy"], roles=[*old.roles, "weed"], head=head)
     write_model(path := tmp_path / "new.onnx", colour_model.read_bytes(), new)
     assert labels_of(path, [YELLOW_GREEN, BLUE_GREEN, RED]) == ["Maize", "Fat_Hen", "Poppy"]

@@ -36,7 +36,7 @@ def test_ids_are_not_used_twice(pipeline):
 
 
 def test_three_hundred_plants_each_get_their_own_name(pipeline):
-    pixels = soil(1920, 1080)
+    pixels = np.full((1080, 1920, 3), 70, np.uint8)
     is_crop = np.random.default_rng(1).random(300) < 0.5
     for i, crop in enumerate(is_crop):
         centre = 48 + 96 * (i % 20), 36 + 72 * (i // 20)

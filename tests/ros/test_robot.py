@@ -146,7 +146,7 @@ def test_a_missing_camera_is_one_message_and_never_a_simulation(graph, status, d
     [
         ({"model": __file__}, "is not an ONNX file"),
         ({"source": "nowhere"}, "nowhere does not exist"),
-        ({"source": "/dev/video63", "first_frame_timeout_s": 0.1}, "is not connected"),
+        ({"source": "/dev/video63", "wait_for_source": False}, "is not connected"),
         ({"source": "topic:no good"}, "is not a topic name"),
         ({"calibration": "nowhere.yaml"}, "cannot use the calibration nowhere.yaml"),
         ({"fps": 1000}, "fps must be from 1.0 to 240.0"),

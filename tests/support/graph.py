@@ -75,8 +75,12 @@ class Graph:
 
     def close(self):
         for process in self.processes:
-            process.child.kill()
-            process.child.wait()
+            process.child.terminate()
+        for process in self.processes:
+            try:
+                process.child.wait(20)
+            finally:
+                process.child.kill()
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()

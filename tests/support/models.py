@@ -4,7 +4,7 @@ import numpy as np
 from onnx import parser
 
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN
-from weed_core.inference.head import Head, to_unit_length
+from weed_core.inference.head import Head
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.model import write_model
 
@@ -17,21 +17,19 @@ COLOUR_GRAPH = parser.parse_model("""
 """).SerializeToString()
 
 
+def colour_head(colours):
+    centres = np.float32(colours)
+    weights = centres / np.linalg.norm(centres, axis=1, keepdims=True)
+    bias = np.zeros(len(colours), np.float32)
+    return Head(weights, bias, 2.0, np.eye(3, dtype=np.float32), centres, bias + 140)
+
+
 def colour_metadata(**changes):
     """Yellowish green is the crop, and bluish green a weed."""
-    prototypes = to_unit_length(np.array([YELLOW_GREEN, BLUE_GREEN], np.float32))
-    head = Head(
-        weights=prototypes,
-        bias=np.zeros(2, np.float32),
-        temperature=2.0,
-        prototypes=prototypes,
-        prototype_classes=np.arange(2),
-        min_similarity=np.full(2, 0.75, np.float32),
-    )
     fields = {
         "labels": ["Maize", "Fat_Hen"],
         "roles": ["crop", "weed"],
-        "head": head,
+        "head": colour_head([YELLOW_GREEN, BLUE_GREEN]),
         "min_score": {"crop": 0.0, "weed": 0.7},
         "input_size": 32,
         "enhancement": "msrecr",

@@ -3,37 +3,37 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
-from sklearn.cluster import KMeans
+from sklearn.covariance import ledoit_wolf
+from sklearn.utils.extmath import randomized_svd
 
-from weed_core.inference.head import Floats, Head, Indices, apply_head, to_unit_length
+from weed_core.inference.head import Floats, Head, Indices, apply_head
 
-PROTOTYPES_PER_CLASS = 4
 # The share of rightly named validation photos that are given up as unfamiliar.
-REJECTED_SHARE = 0.01
+REJECTED_SHARE = 0.005
+_FINAL_AXES = 32
 _TEMPERATURE_RANGE = (0.25, 10.0)
 
 Embedded = tuple[Floats, Indices]
 
 
 def calibrate(weights: Floats, bias: Floats, train: Embedded, val: Embedded) -> Head:
+    """`weights` read the final features, which are the end of each embedding."""
     embeddings, classes = val
-    prototypes = [_prototypes(train[0][train[1] == index]) for index in range(len(bias))]
-    head = Head(
-        weights=weights,
-        bias=bias,
-        temperature=_temperature(embeddings @ weights.T + bias, classes),
-        prototypes=np.concatenate(prototypes),
-        prototype_classes=np.repeat(np.arange(len(bias)), [len(rows) for rows in prototypes]),
-        min_similarity=np.zeros_like(bias),
-    )
+    early_width = embeddings.shape[1] - weights.shape[1]
+    weights = np.pad(weights, [(0, 0), (early_width, 0)])
+    projection, centres = _familiar_space(*train, early_width)
+    temperature = _temperature(embeddings @ weights.T + bias, classes)
+    head = Head(weights, bias, temperature, projection, centres, np.zeros_like(bias))
+
     guesses = apply_head(head, embeddings)
     right = guesses.classes == classes
-    similarities = guesses.similarities[right] if right.any() else guesses.similarities
+    distances = guesses.distances[right] if right.any() else guesses.distances
     # One limit serves all classes: each has too few photos for a quantile of its own.
-    limit = np.quantile(similarities, REJECTED_SHARE)
-    return replace(head, min_similarity=np.full_like(bias, limit))
+    limit = np.quantile(distances, 1 - REJECTED_SHARE, method="weibull")
+    return replace(head, max_distance=np.full_like(bias, limit))
 
 
 def _temperature(logits: Floats, classes: Indices) -> float:
@@ -48,7 +48,20 @@ def _temperature(logits: Floats, classes: Indices) -> float:
     return float(minimize_scalar(loss, bounds=_TEMPERATURE_RANGE).x)
 
 
-def _prototypes(embeddings: Floats) -> Floats:
-    distinct = np.unique(to_unit_length(embeddings), axis=0)
-    clusters = KMeans(min(PROTOTYPES_PER_CLASS, len(distinct)), n_init=3, random_state=0)
-    return to_unit_length(clusters.fit(distinct).cluster_centers_.astype(np.float32))
+def _familiar_space(embeddings: Floats, classes: Indices, early: int) -> tuple[Floats, Floats]:
+    """The projection in which plain distance is Mahalanobis distance, and the class centres.
+
+    Training teaches the final features to ignore soil and light, so a new field looks familiar
+    to them. The early features still tell it apart, and so they all count.
+    """
+    final = embeddings[:, early:]
+    axes = randomized_svd(final - final.mean(axis=0), _FINAL_AXES, random_state=0)[2]
+    selection = block_diag(np.eye(early), axes)
+    features = embeddings @ selection.T
+    means = np.stack([features[classes == index].mean(axis=0) for index in np.unique(classes)])
+    residuals = features - means[classes]
+    # The floor keeps a feature that never varied from deciding everything.
+    spread = residuals.std(axis=0) + 1e-3 * features.std() + 1e-9
+    covariance = ledoit_wolf(residuals / spread, assume_centered=True)[0]
+    whitening = np.linalg.inv(np.linalg.cholesky(covariance + 1e-3 * np.eye(len(spread)))) / spread
+    return (whitening @ selection).astype(np.float32), (means @ whitening.T).astype(np.float32)

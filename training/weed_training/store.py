@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ from weed_core.cli.console import progress
 from weed_core.errors import BadImageError, WeedscoutError
 from weed_core.frame import Pixels
 from weed_core.labelled import Example
+from weed_core.parallel import map_photos
 from weed_core.photos import read_photo
 from weed_core.resize import resize
 
@@ -20,15 +20,12 @@ def decode_all(examples: Sequence[Example], side: int, scratch: Path) -> Pixels:
     with tempfile.TemporaryFile(dir=scratch) as file:
         store = np.memmap(file, np.uint8, "w+", shape=(len(examples), side, side, 3))
 
-    def decode(index: int) -> str | None:
-        try:
-            store[index] = resize(read_photo(examples[index].path), side, side)
-        except BadImageError as error:
-            return str(error)
-        return None
+    def decode(index: int) -> None:
+        store[index] = resize(read_photo(examples[index].path), side, side)
 
-    with ThreadPoolExecutor(4) as pool:
-        outcomes = progress(pool.map(decode, range(len(examples))), "Reading", len(examples))
-        if problems := [problem for problem in outcomes if problem]:
-            raise WeedscoutError("\n".join(problems))
+    problems: list[BadImageError] = []
+    for _ in map_photos(decode, progress(range(len(examples)), "Reading"), problems.append):
+        pass
+    if problems:
+        raise WeedscoutError("\n".join(map(str, problems)))
     return np.asarray(store)

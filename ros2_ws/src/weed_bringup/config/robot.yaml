@@ -19,8 +19,8 @@
     loop: false
     # End this long after the first frame; 0 is never. From 0 to 1000000.
     duration_s: 0.0
-    # Fail if a live source gives no frame for this long; 0 waits on. From 0 to 3600.
-    first_frame_timeout_s: 0.0
+    # Wait for a live source that is missing at the start.
+    wait_for_source: true
     # Frame width to ask a V4L2 camera for, in pixels. From 64 to 8192.
     width: 1280
     # Frame height to ask a V4L2 camera for, in pixels. From 64 to 8192.

@@ -1,5 +1,8 @@
 """The robot: one process by default, or one for each node with composed:=false."""
 
+import atexit
+import json
+import tempfile
 from pathlib import Path
 
 from ament_index_python.packages import get_package_share_directory
@@ -7,7 +10,6 @@ from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
 from launch import LaunchContext, LaunchDescription
 from weed_bringup.robot import NODES
@@ -43,12 +45,8 @@ def _processes(context: LaunchContext) -> list[Node]:
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and drive on with the defaults
         raise FileNotFoundError(f"params_file {params_file} does not exist")
-    overrides = {
-        name: ParameterValue(LaunchConfiguration(name), value_type=kind)
-        for name, (kind, _) in OVERRIDES.items()
-        if given[name]
-    }
-    if IfCondition(LaunchConfiguration("composed")).evaluate(context):
+    parameters = [params_file, _overrides_file(context)]
+    if _is_true("composed", context):
         executables = [("weed_bringup", "robot")]
     else:
         executables = [("weed_perception", name) for name in NODES]
@@ -57,9 +55,32 @@ def _processes(context: LaunchContext) -> list[Node]:
             package=package,
             executable=executable,
             namespace=given["namespace"] or None,
-            parameters=[params_file, overrides] if overrides else [params_file],
+            parameters=parameters,
             output="screen",
             on_exit=Shutdown(),
         )
         for package, executable in executables
     ]
+
+
+def _overrides_file(context: LaunchContext) -> Path:
+    """Not a dict for launch_ros, which files it under /**.
+
+    ROS ranks sections by where each first appears, so a /** in params_file would put these
+    behind that file's later sections.
+    """
+    given = context.launch_configurations
+    values = {
+        name: _is_true(name, context) if kind is bool else given[name]
+        for name, (kind, _) in OVERRIDES.items()
+        if given[name]
+    }
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".yaml", delete=False) as file:
+        sections = {"/**/*": {"ros__parameters": values}} if values else {}
+        json.dump(sections, file, ensure_ascii=False)  # JSON is YAML in which text stays text
+    atexit.register(Path(file.name).unlink)
+    return Path(file.name)
+
+
+def _is_true(name: str, context: LaunchContext) -> bool:
+    return bool(IfCondition(LaunchConfiguration(name)).evaluate(context))

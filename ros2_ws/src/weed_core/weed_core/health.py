@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 SILENT_AFTER_S = 3.0
+# Nodes must find each other before the first frame.
+START_ALLOWANCE_S = 1.5
 # A passing fault stays in the reports long enough for a person to see it.
 FAULT_SHOWN_S = 3.0
 
@@ -38,7 +40,8 @@ class Health:
         self.refused = 0
         self._clock_s = clock_s
         self._lock = threading.Lock()
-        self._last_frame_s = self._last_report_s = clock_s()
+        self._last_report_s = clock_s()
+        self._last_frame_s = clock_s() + START_ALLOWANCE_S
         self._frames_reported = self._dropped_reported = 0
         self._longest_delay_s = 0.0
         self._fault = ""

@@ -7,6 +7,7 @@ from pathlib import Path
 from weed_core.errors import BadImageError
 from weed_core.frame import Pixels
 from weed_core.inference.classifier import Classifier, Name
+from weed_core.parallel import map_photos
 from weed_core.photos import read_photo
 
 
@@ -17,14 +18,9 @@ def name_photos(
     awaiting_name: deque[Path] = deque()
 
     def pictures() -> Iterator[Pixels]:
-        for path in paths:
-            try:
-                pixels = read_photo(path)
-            except BadImageError as error:
-                report(error)
-            else:
-                awaiting_name.append(path)
-                yield pixels
+        for path, pixels in map_photos(read_photo, paths, report):
+            awaiting_name.append(path)
+            yield pixels
 
     for name in classifier.name(pictures()):
         yield awaiting_name.popleft(), name

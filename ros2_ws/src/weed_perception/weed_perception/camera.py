@@ -38,9 +38,7 @@ class CameraSettings:
     duration_s: float = setting(
         0.0, "End this long after the first frame; 0 is never.", (0.0, 1_000_000.0)
     )
-    first_frame_timeout_s: float = setting(
-        0.0, "Fail if a live source gives no frame for this long; 0 waits on.", (0.0, 3600.0)
-    )
+    wait_for_source: bool = setting(True, "Wait for a live source that is missing at the start.")
 
 
 class CameraNode(Stage):
@@ -86,14 +84,14 @@ class CameraNode(Stage):
         return self._lost or f"no frame from {self._source.description}"
 
     def warning(self) -> str:
-        return self._info.warning or self._source.warning
+        return self._lost or self._info.warning or self._source.warning
 
     def _open(self) -> Source:
         return open_source(self._settings.source, self._capture_settings, self.now_ns)
 
     def _read(self) -> Iterator[Frame]:
-        timeout_s = self._settings.first_frame_timeout_s or math.inf
-        return read_frames(self._source, self._note_fault, self.stopping, timeout_s)
+        wait = self._settings.wait_for_source
+        return read_frames(self._source, self._note_fault, self.stopping, wait)
 
     def _note_fault(self, error: WeedscoutError) -> None:
         if isinstance(error, BadImageError):

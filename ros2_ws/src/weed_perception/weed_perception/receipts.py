@@ -14,8 +14,9 @@ from weed_perception.enhancer import QUALITY_TOPIC
 from weed_perception.stage import RESULTS_DEPTH, Stage
 
 _RESULTS = {DETECTIONS_TOPIC: DetectionArray, QUALITY_TOPIC: FrameQuality}
-# DDS cannot say when programs that are already listening have all found us.
-_DISCOVERY_S = 1.5
+# DDS cannot say when the programs that are already listening have all found us. Most do so
+# at once; one that missed our first announcements hears the next after three seconds.
+_DISCOVERY_S, _SLOW_DISCOVERY_S = 0.75, 4.0
 _ANSWER_TIMEOUT_S = 30.0
 _POLL_S = 0.1
 
@@ -37,6 +38,12 @@ class Receipts:
         while images.subscribers < len(_RESULTS) or not all(
             map(self._node.count_publishers, resolved)
         ):
+            if self._node.stopping.wait(_POLL_S):
+                return
+        self.waiting_for = "listeners to connect"
+        deadline_s = time.monotonic() + _SLOW_DISCOVERY_S - _DISCOVERY_S
+        detections = self._node.resolve_topic_name(DETECTIONS_TOPIC)
+        while self._node.count_subscribers(detections) < 2 and time.monotonic() < deadline_s:
             if self._node.stopping.wait(_POLL_S):
                 return
         self._node.stopping.wait(_DISCOVERY_S)

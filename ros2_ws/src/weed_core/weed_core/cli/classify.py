@@ -1,6 +1,6 @@
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Optional
 
 import typer
 
@@ -15,7 +15,7 @@ def classify(
     model: ModelOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Save captioned copies here.")
+        Optional[Path], typer.Option(metavar="DIR", help="Save captioned copies here.")
     ] = None,
     overwrite: OverwriteOption = False,
 ) -> None:

@@ -1,5 +1,7 @@
+from collections import defaultdict
 from enum import Enum
 from pathlib import Path
+from threading import get_ident
 from typing import Annotated
 
 import typer
@@ -7,7 +9,6 @@ import typer
 from weed_core.cli.console import Problems, progress, say
 from weed_core.cli.options import OverwriteOption
 from weed_core.cli.outputs import mirror_into, refuse_overwriting
-from weed_core.errors import BadImageError
 
 
 class Method(str, Enum):
@@ -24,7 +25,8 @@ def enhance(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Enhance a photo, or all photos below a folder."""
-    from weed_core.enhance import ENHANCERS
+    from weed_core.enhance import ENHANCERS, Enhancer
+    from weed_core.parallel import map_photos
     from weed_core.photos import find_photos, read_photo, write_photo
 
     photos = find_photos(source)
@@ -36,13 +38,12 @@ def enhance(
         targets = {source: out if out.suffix and not out.is_dir() else out / source.name}
     refuse_overwriting(targets, overwrite)
 
-    enhancer = ENHANCERS[method.value]()
+    enhancer_of_thread: dict[int, Enhancer] = defaultdict(ENHANCERS[method.value])
+
+    def enhance_one(photo: Path) -> None:
+        write_photo(targets[photo], enhancer_of_thread[get_ident()](read_photo(photo)))
+
     problems = Problems()
-    for photo, target in progress(targets.items(), "Enhancing"):
-        try:
-            write_photo(target, enhancer(read_photo(photo)))
-        except BadImageError as error:
-            problems.report(error)
-    if done := len(targets) - problems.count:
+    if done := len(list(map_photos(enhance_one, progress(targets, "Enhancing"), problems.report))):
         say(f"Enhanced {done} photo(s) into {out}")
     problems.fail_if_any()

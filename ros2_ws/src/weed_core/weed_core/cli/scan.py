@@ -2,7 +2,7 @@ import signal
 import threading
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Optional
 
 import typer
 
@@ -20,7 +20,7 @@ def scan(
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the results.")],
     model: ModelOption = DEFAULT_MODEL,
-    frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    frames: Annotated[Optional[int], typer.Option(min=1, help="Stop after this many.")] = None,
     min_plant_fraction: Annotated[
         float, typer.Option(help="The smallest box to report, as a share of the frame.")
     ] = MIN_PLANT_FRACTION,
@@ -42,7 +42,7 @@ def scan(
     run = RunWriter(out, pipeline, pictures)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()
-    stream = read_frames(opened, problems.report, stop, first_frame_timeout_s=0)
+    stream = read_frames(opened, problems.report, stop, wait_for_source=False)
     if opened.live:
         stream = read_newest(stream, newest, stop)
         for number in (signal.SIGINT, signal.SIGTERM):

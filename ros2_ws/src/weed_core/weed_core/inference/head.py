@@ -11,23 +11,25 @@ Indices = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Head:
+    """A linear classifier, and for each class a ball that holds what is familiar."""
+
     weights: Floats  # (classes, embedding)
     bias: Floats  # (classes,)
     temperature: float
-    prototypes: Floats  # (prototypes, embedding), each of length 1
-    prototype_classes: Indices  # (prototypes,)
-    min_similarity: Floats  # (classes,)
+    projection: Floats  # (axes, embedding), into the space where distance is measured
+    centres: Floats  # (classes, axes)
+    max_distance: Floats  # (classes,)
 
     def __post_init__(self) -> None:
         classes, width = self.weights.shape
         fits = (
-            self.bias.shape == self.min_similarity.shape == (classes,)
-            and self.prototypes.shape == (len(self.prototype_classes), width)
-            and set(self.prototype_classes.tolist()) == set(range(classes))
+            self.bias.shape == self.max_distance.shape == (classes,)
+            and self.projection.shape[1:] == (width,)
+            and self.centres.shape == (classes, len(self.projection))
         )
         if not fits:
             raise ValueError("the head's arrays do not fit together")
-        arrays = self.weights, self.bias, self.prototypes, self.min_similarity
+        arrays = self.weights, self.bias, self.projection, self.centres, self.max_distance
         if not (self.temperature > 0 and all(np.isfinite(array).all() for array in arrays)):
             raise ValueError("the head holds impossible numbers")
 
@@ -36,7 +38,7 @@ class Head:
 class Guesses:
     classes: Indices
     probabilities: Floats
-    similarities: Floats  # cosine to the guessed class's nearest prototype
+    distances: Floats  # from the guessed class's centre
     familiar: NDArray[np.bool_]
 
 
@@ -44,12 +46,5 @@ def apply_head(head: Head, embeddings: Floats) -> Guesses:
     logits = (embeddings @ head.weights.T + head.bias) / np.float32(head.temperature)
     classes = logits.argmax(axis=1)
     probabilities = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
-    cosines = to_unit_length(embeddings) @ head.prototypes.T
-    similarities = np.where(head.prototype_classes == classes[:, None], cosines, -1).max(axis=1)
-    familiar = similarities >= head.min_similarity[classes]
-    return Guesses(classes, probabilities, similarities, familiar)
-
-
-def to_unit_length(rows: Floats) -> Floats:
-    lengths: Floats = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), np.float32(1e-12))
-    return rows / lengths
+    distances = np.linalg.norm(embeddings @ head.projection.T - head.centres[classes], axis=1)
+    return Guesses(classes, probabilities, distances, distances <= head.max_distance[classes])

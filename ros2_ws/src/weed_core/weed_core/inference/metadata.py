@@ -69,9 +69,9 @@ def to_json(metadata: Metadata) -> str:
                 "weights": _pack(head.weights),
                 "bias": head.bias.tolist(),
                 "temperature": head.temperature,
-                "prototypes": _pack(head.prototypes),
-                "prototype_classes": head.prototype_classes.tolist(),
-                "min_similarity": head.min_similarity.tolist(),
+                "projection": _pack(head.projection),
+                "centres": _pack(head.centres),
+                "max_distance": head.max_distance.tolist(),
             },
         }
     )
@@ -86,6 +86,7 @@ def from_json(text: str) -> Metadata:
         if fields["preprocessing"] != _PREPROCESSING:
             raise ValueError(f"there is no preprocessing called {fields['preprocessing']!r}")
         head = fields["head"]
+        centres = _unpack(head["centres"], len(head["bias"]))
         return Metadata(
             labels=fields["labels"],
             roles=fields["roles"],
@@ -93,9 +94,9 @@ def from_json(text: str) -> Metadata:
                 weights=_unpack(head["weights"], len(head["bias"])),
                 bias=np.array(head["bias"], np.float32),
                 temperature=float(head["temperature"]),
-                prototypes=_unpack(head["prototypes"], len(head["prototype_classes"])),
-                prototype_classes=np.array(head["prototype_classes"], np.intp),
-                min_similarity=np.array(head["min_similarity"], np.float32),
+                projection=_unpack(head["projection"], centres.shape[1]),
+                centres=centres,
+                max_distance=np.array(head["max_distance"], np.float32),
             ),
             min_score={role: float(score) for role, score in fields["min_score"].items()},
             input_size=int(fields["input_size"]),

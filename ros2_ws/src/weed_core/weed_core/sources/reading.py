@@ -1,8 +1,6 @@
 """Reading a source through its faults."""
 
-import math
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -19,13 +17,12 @@ def read_frames(
     source: Source,
     report: Callable[[WeedscoutError], None],
     stop: threading.Event,
-    first_frame_timeout_s: float = math.inf,
+    wait_for_source: bool = True,
 ) -> Iterator[Frame]:
     """Bad frames are reported and passed over. A lost source is reported once and tried again.
 
-    Only a source that has never given a frame is given up, after `first_frame_timeout_s`.
+    Without `wait_for_source`, one that is missing from the start is an error.
     """
-    give_up_s = time.monotonic() + first_frame_timeout_s
     reported = ""
     try:
         while not stop.is_set():
@@ -34,7 +31,7 @@ def read_frames(
             except BadImageError as error:
                 report(error)
             except SourceLostError as error:
-                if time.monotonic() >= give_up_s:
+                if not wait_for_source:
                     raise
                 if str(error) != reported:
                     reported = str(error)
@@ -43,7 +40,7 @@ def read_frames(
             else:
                 if frame is None:
                     return
-                give_up_s, reported = math.inf, ""
+                wait_for_source, reported = True, ""
                 yield replace(frame, origin=source.description)
     finally:
         source.close()
