@@ -21,6 +21,11 @@ else
   ros=none
 fi
 
+if [[ $ros != none && $root == *[[:space:]]* ]]; then
+  echo "ROS's set-up scripts cannot run below a path with spaces: move $root" >&2
+  exit 1
+fi
+
 if [[ $(cat "$venv/kind" 2>/dev/null) != "$ros $ros_prefix $root" ]]; then
   rm -rf "$venv" ros2_ws/{build,install,log}
   if [[ $ros == sourced ]]; then
