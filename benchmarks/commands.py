@@ -5,8 +5,9 @@ from functools import partial
 from itertools import count, cycle
 from pathlib import Path
 
-from benchmarks.measure import median_ms, print_header, print_row
+from benchmarks.measure import print_header, print_row
 from tests.support.command import weedscout
+from weed_core.evaluation.latency import median_ms
 
 _MANY = 200
 

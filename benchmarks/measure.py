@@ -1,22 +1,11 @@
 """What the benchmarks share."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from statistics import median
 
 from weed_core.frame import Pixels
 from weed_core.photos import read_photo
 from weed_core.resize import resize
-
-
-def median_ms(work: Callable[[], object], repeats: int) -> float:
-    times_ms = []
-    for _ in range(repeats):
-        start_s = time.perf_counter()
-        work()
-        times_ms.append(1000 * (time.perf_counter() - start_s))
-    return median(times_ms)
 
 
 def as_frame(photo: Path, width: int, height: int) -> Pixels:

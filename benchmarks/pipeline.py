@@ -4,7 +4,8 @@ from functools import partial
 from pathlib import Path
 from statistics import mean
 
-from benchmarks.measure import as_frame, median_ms, print_header, print_row
+from benchmarks.measure import as_frame, print_header, print_row
+from weed_core.evaluation.latency import median_ms
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.plants.finder import find_plants
 

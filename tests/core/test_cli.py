@@ -50,7 +50,20 @@ def test_evaluate_gives_figures_worked_out_by_hand(labelled, colour_model):
     scores = json.loads(weedscout("evaluate", labelled, "--model", colour_model, "--json").stdout)
     assert (scores["accuracy"], scores["unknown_fraction"]) == (0.6, 0.2)
     assert scores["macro_f1"] == pytest.approx((0.8 + 0.5) / 2)
-    assert "accuracy 60.0%" in weedscout("evaluate", labelled, "--model", colour_model).stdout
+    assert scores["macro_precision"] == pytest.approx((1 + 1 / 2) / 2)
+    assert scores["macro_recall"] == pytest.approx((2 / 3 + 1 / 2) / 2)
+    assert scores["calibration_error"] == pytest.approx(1 / 4)
+    assert scores["confusion"]["Maize"] == {"Maize": 2, "Fat_Hen": 1}
+    assert scores["latency_ms"] > 0
+
+
+def test_evaluate_prints_a_table_and_draws_the_confusion_matrix(labelled, colour_model, tmp_path):
+    picture = tmp_path / "confusion.png"
+    result = weedscout("evaluate", labelled, "--model", colour_model, "--confusion", picture)
+    assert "accuracy 60.0%" in result.stdout
+    # The last row is maize: once called fat hen (orange), twice maize (blue), never unknown.
+    wrong, right, unknown = read_photo(picture)[-15, -120:-20:38].astype(int)
+    assert (wrong[2] > wrong[0], right[0] > right[2], unknown.min()) == (True, True, 255)
 
 
 def test_scan_writes_a_run(photos, colour_model, tmp_path):

@@ -1,83 +1,182 @@
-"""The optimisation loop, with a checkpoint after each epoch."""
+"""The optimisation loop, with checkpoints."""
 
 import copy
 import io
 import math
+import os
+import time
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
+from torch.nn.parallel import DistributedDataParallel
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
 
-from weed_core.cli.console import progress, say
+from weed_core.cli.console import progress
 from weed_core.files import write_atomically
-from weed_training.batches import Batches
+from weed_core.frame import Pixels
+from weed_core.inference.prepare import Preparer
+from weed_training.data.batches import Batch, Epoch, Pool, sample_of
+from weed_training.method.objective import Objective
 from weed_training.network import Net
+from weed_training.processes import Process
 from weed_training.recipe import Recipe
 
 _WARM_UP_SHARE = 0.05
+_VALIDATIONS = 20
+# An epoch of a small data set takes less time than saving it.
+CHECKPOINT_INTERVAL_S = 30.0
+_MAX_LOADERS = 8
 
 
-def fit(net: Net, train: Batches, val: Batches, recipe: Recipe, checkpoint: Path) -> None:
-    """Leaves `net` with the weights of its best epoch. Resumes from `checkpoint` if it exists."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    net.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    optimiser = _optimiser(net, recipe)
-    state: dict[str, Any] = {"epochs_done": 0, "best_loss": math.inf, "best": net.state_dict()}
-    if checkpoint.exists():
-        state = torch.load(checkpoint, map_location=device, weights_only=True)
-        net.load_state_dict(state["net"])
-        optimiser.load_state_dict(state["optimiser"])
-        say(f"Resuming after epoch {state['epochs_done']}")
+@dataclass(frozen=True)
+class Pools:
+    train: Pool
+    val: Pool
+    unlabelled: Pool
 
-    for epoch in range(state["epochs_done"], recipe.epochs):
-        title = f"Epoch {epoch + 1}/{recipe.epochs}"
-        torch.manual_seed(recipe.seed * recipe.epochs + epoch)
-        net.train()
-        for step, (pixels, classes) in enumerate(
-            progress(train.augmented(epoch), title, len(train))
-        ):
-            done = (epoch + (step + 0.5) / len(train)) / recipe.epochs
-            for group in optimiser.param_groups:
-                group["lr"] = recipe.learning_rate * _schedule(done)
-            logits = net(pixels.to(device))
-            loss = cross_entropy(logits, classes.to(device), label_smoothing=recipe.label_smoothing)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
 
-        val_loss, accuracy = _validate(net, val, device)
-        say(f"{title}: validation accuracy {accuracy:.1%}, loss {val_loss:.3f}")
+class Trainer:
+    def __init__(self, net: Net, pools: Pools, recipe: Recipe, process: Process) -> None:
+        self._net, self._pools, self._recipe, self._process = net, pools, recipe, process
+        objective = Objective(net, recipe, has_unlabelled=len(pools.unlabelled.pictures) > 0)
+        self._objective = objective.to(process.device)
+        net.to(memory_format=torch.channels_last)
+        self._optimiser = _optimiser(objective, recipe)
+        self._scaler = torch.amp.GradScaler(enabled=process.device.type == "cuda")
+        self._stepper: nn.Module = objective
+        if process.count > 1:
+            # Some timm models keep layers that only their own head reads.
+            self._stepper = DistributedDataParallel(objective, find_unused_parameters=True)
+        self._record: dict[str, Any] = {"epochs_done": 0, "best_loss": math.inf, "best": None}
+
+    def fit(self, folder: Path) -> None:
+        """Leaves the net on the CPU with its best weights, or its last without validation photos.
+
+        Resumes from the checkpoint in `folder`, where the TensorBoard logs go too.
+        """
+        self._resume(folder / "checkpoint.pt")
+        first, epochs = self._record["epochs_done"], self._recipe.epochs
+        log = SummaryWriter(str(folder), purge_step=first + 1) if self._process.is_main else None
+        saved_s = time.monotonic()
+        try:
+            for number in range(first + 1, epochs + 1):
+                figures = self.run_epoch(number)
+                self._record["epochs_done"] = number
+                if log is None:
+                    continue
+                if (epochs - number) % math.ceil(epochs / _VALIDATIONS) == 0:
+                    figures |= self._validate()
+                    shown = ", ".join(f"{name} {value:.3f}" for name, value in figures.items())
+                    self._process.say(f"Epoch {number}/{epochs}: {shown}")
+                for name, value in figures.items():
+                    log.add_scalar(name, value, number)
+                if number == epochs or time.monotonic() - saved_s >= CHECKPOINT_INTERVAL_S:
+                    log.flush()
+                    self._save(folder / "checkpoint.pt")
+                    saved_s = time.monotonic()
+        finally:
+            if log is not None:
+                log.close()
+        if self._record["best"]:
+            self._net.load_state_dict(self._record["best"])
+        self._net.cpu().eval()
+
+    def run_epoch(self, number: int) -> dict[str, float]:
+        """Returns the mean of each loss."""
+        recipe, process, pools = self._recipe, self._process, self._pools
+        epoch = Epoch(pools.train, pools.unlabelled, recipe, number, process.rank, process.count)
+        # On a CPU, loaders would only take cores from the network.
+        on_gpu = process.device.type == "cuda"
+        loaders = min(_MAX_LOADERS, os.cpu_count() or 1) if on_gpu else 0
+        batches: Iterable[Batch] = DataLoader(
+            epoch,
+            batch_size=None,
+            num_workers=loaders,
+            pin_memory=on_gpu,
+            multiprocessing_context="fork" if loaders else None,
+        )
+        if process.is_main:
+            batches = progress(batches, f"Epoch {number}/{recipe.epochs}", len(epoch))
+        seeds = np.random.default_rng([recipe.seed, number, process.rank])
+        torch.manual_seed(seeds.integers(2**63))
+        self._stepper.train()
+        sums: Counter[str] = Counter()
+        for step, batch in enumerate(batches):
+            done = (number - 1 + (step + 0.5) / len(epoch)) / recipe.epochs
+            sums.update(self.step(batch, recipe.learning_rate * _schedule(done)))
+        return {name: float(total) / len(epoch) for name, total in sums.items()}
+
+    def step(self, batch: Batch, learning_rate: float) -> dict[str, Tensor]:
+        for group in self._optimiser.param_groups:
+            group["lr"] = learning_rate
+        device = self._process.device
+        terms = self._stepper({name: t.to(device, non_blocking=True) for name, t in batch.items()})
+        self._optimiser.zero_grad()
+        self._scaler.scale(torch.stack(list(terms.values())).sum()).backward()
+        self._scaler.step(self._optimiser)
+        self._scaler.update()
+        return {name: term.detach() for name, term in terms.items()}
+
+    def _validate(self) -> dict[str, float]:
+        val = self._pools.val
+        if not len(val.pictures):
+            return {}
+        logits, classes = self._infer(self._net, val.pictures).cpu(), torch.tensor(val.classes)
+        loss = cross_entropy(logits, classes).item()
         # Loss chooses, because accuracy on a few hundred photos moves in lucky steps.
-        if val_loss < state["best_loss"]:
-            state |= {"best_loss": val_loss, "best": copy.deepcopy(net.state_dict())}
-        state |= {
-            "epochs_done": epoch + 1,
-            "net": net.state_dict(),
-            "optimiser": optimiser.state_dict(),
-        }
-        torch.save(state, content := io.BytesIO())
-        write_atomically(checkpoint, content.getbuffer())
+        if loss < self._record["best_loss"]:
+            self._record |= {"best_loss": loss, "best": copy.deepcopy(self._net.state_dict())}
+        accuracy = (logits.argmax(dim=1) == classes).float().mean().item()
+        return {"val_loss": loss, "val_accuracy": accuracy}
 
-    net.load_state_dict(state["best"])
-    net.cpu().eval()
+    @torch.no_grad()
+    def _infer(self, module: nn.Module, pictures: Iterable[Pixels]) -> Tensor:
+        module.eval()
+        batches = Preparer(self._recipe.size, self._recipe.enhancement).batches(pictures)
+        return torch.cat([module(torch.from_numpy(b).to(self._process.device)) for b in batches])
+
+    def _resumable(self) -> dict[str, Any]:
+        return {"objective": self._objective, "optimiser": self._optimiser, "scaler": self._scaler}
+
+    def _save(self, path: Path) -> None:
+        parts = {name: part.state_dict() for name, part in self._resumable().items()}
+        torch.save(parts | {"record": self._record}, content := io.BytesIO())
+        write_atomically(path, content.getbuffer())
+
+    def _resume(self, path: Path) -> None:
+        process, train = self._process, self._pools.train
+        # Other machines need not see the main one's disk.
+        content = process.from_main(path.read_bytes() if process.is_main and path.exists() else b"")
+        if content:
+            state = torch.load(io.BytesIO(content), process.device, weights_only=True)
+            for name, part in self._resumable().items():
+                if state[name]:  # a CPU run leaves the scaler's empty
+                    part.load_state_dict(state[name])
+            self._record = state["record"]
+            process.say(f"Resuming after epoch {self._record['epochs_done']}")
+        elif self._objective.prototypes is not None:
+            assert train.classes is not None
+            sample = sample_of(train.classes)
+            features = self._infer(self._net.embedder, (train.pictures[i] for i in sample))
+            classes = torch.tensor(train.classes[sample], device=process.device)
+            self._objective.prototypes.start_from(features, classes)
 
 
-def _optimiser(net: Net, recipe: Recipe) -> torch.optim.Optimizer:
+def _optimiser(module: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
     groups: list[dict[str, Any]] = [
-        {"params": [p for p in net.parameters() if p.ndim > 1]},
-        {"params": [p for p in net.parameters() if p.ndim <= 1], "weight_decay": 0.0},
+        {"params": [p for p in module.parameters() if p.ndim > 1]},
+        {"params": [p for p in module.parameters() if p.ndim <= 1], "weight_decay": 0.0},
     ]
     return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
 
 
 def _schedule(done: float) -> float:
     return min(done / _WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)
-
-
-@torch.no_grad()
-def _validate(net: Net, val: Batches, device: torch.device) -> tuple[float, float]:
-    net.eval()
-    logits = torch.cat([net(pixels.to(device)).cpu() for pixels, _ in val.plain()])
-    accuracy = (logits.argmax(dim=1) == val.classes).float().mean()
-    return cross_entropy(logits, val.classes).item(), accuracy.item()

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from weed_core.errors import WeedscoutError
-from weed_training.recipe import Recipe
+from weed_training.architectures import create_backbone
 
 
 class Embedder(nn.Module):
@@ -14,11 +14,17 @@ class Embedder(nn.Module):
     mean: Tensor
     scale: Tensor
 
-    def __init__(self, backbone: nn.Module, mean: Tensor, deviation: Tensor) -> None:
+    def __init__(self, arch: str, size: int, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = backbone
-        self.register_buffer("mean", 255 * mean.view(1, 3, 1, 1))
-        self.register_buffer("scale", 1 / (255 * deviation.view(1, 3, 1, 1)))
+        self.backbone = create_backbone(arch, size, pretrained)
+        config = timm.data.resolve_data_config(model=self.backbone)  # ImageNet's where it has none
+        self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(1, 3, 1, 1))
+        self.register_buffer("scale", 1 / (255 * torch.tensor(config["std"]).view(1, 3, 1, 1)))
+        try:
+            with torch.no_grad():
+                self.width: int = self.eval()(torch.zeros(1, size, size, 3)).shape[1]
+        except (RuntimeError, AssertionError) as error:
+            raise WeedscoutError(f"{arch} does not take {size} px: {error}") from error
 
     def forward(self, pixels: Tensor) -> Tensor:
         bgr = pixels.float().permute(0, 3, 1, 2)  # (n, size, size, 3) to (n, 3, size, size)
@@ -28,26 +34,11 @@ class Embedder(nn.Module):
 
 
 class Net(nn.Module):
-    def __init__(self, recipe: Recipe, classes: int) -> None:
+    def __init__(self, embedder: Embedder, classes: int) -> None:
         super().__init__()
-        self.embedder = _embedder(recipe).eval()
-        with torch.no_grad():
-            probe = self.embedder(torch.zeros(1, recipe.size, recipe.size, 3, dtype=torch.uint8))
-        self.head = nn.Linear(probe.shape[1], classes)
+        self.embedder = embedder
+        self.head = nn.Linear(embedder.width, classes)
 
     def forward(self, pixels: Tensor) -> Tensor:
         logits: Tensor = self.head(self.embedder(pixels))
         return logits
-
-
-def _embedder(recipe: Recipe) -> Embedder:
-    if not timm.is_model(recipe.arch):
-        raise WeedscoutError(f"timm has no architecture called '{recipe.arch}'")
-    try:
-        backbone = timm.create_model(recipe.arch, pretrained=recipe.pretrained, num_classes=0)
-    except (OSError, RuntimeError) as error:
-        raise WeedscoutError(
-            f"cannot get pretrained weights for {recipe.arch} from huggingface.co: {error}"
-        ) from error
-    config = timm.data.resolve_model_data_config(backbone)
-    return Embedder(backbone, torch.tensor(config["mean"]), torch.tensor(config["std"]))

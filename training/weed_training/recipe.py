@@ -1,17 +1,85 @@
 """Everything that decides what a training run learns, apart from its photos."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
+
+from weed_core.errors import WeedscoutError
+from weed_core.settings import build, refuse_unknown, setting
+
+DEFAULT_ARCH = "mobilenetv4_conv_small.e2400_r224_in1k"
 
 
 @dataclass(frozen=True)
 class Recipe:
-    arch: str = "mobilenetv4_conv_small.e2400_r224_in1k"
-    pretrained: bool = True
-    size: int = 128
-    enhancement: str = "msrecr"
-    epochs: int = 60
-    batch_size: int = 32
-    learning_rate: float = 1e-3
-    weight_decay: float = 0.05
-    label_smoothing: float = 0.1
-    seed: int = 0
+    arch: str = setting(DEFAULT_ARCH, "One of the papers' networks, or a timm model.")
+    pretrained: bool = setting(True, "Start a timm model from its published weights.")
+    size: int = setting(0, "The input's side in pixels; 0 is the architecture's own.", (0, 1024))
+    enhancement: str = setting("msrecr", "For each crop.", choices=("msrecr", "msrcr", "none"))
+    epochs: int = setting(0, "0 fits the number to the size of the data.", (0, 100_000))
+    batch_size: int = setting(32, "Labelled photos in a step, for each process.", (2, 4096))
+    learning_rate: float = setting(1e-3, "AdamW's highest.", (1e-7, 1.0))
+    weight_decay: float = setting(0.05, "AdamW's.", (0.0, 1.0))
+    label_smoothing: float = setting(0.1, "The share spread over all classes.", (0.0, 0.5))
+    seed: int = setting(0, "Decides everything random but the splits.", (0, 2**32 - 1))
+
+    augmentation: str = setting(
+        "field", "Which changes.", choices=("field", "mobilevit-eca", "few-shot-hybrid", "none")
+    )
+    mixup: float = setting(0.0, "The share of batches with MixUp.", (0.0, 1.0))
+    cutmix: float = setting(0.0, "The share of batches with CutMix.", (0.0, 1.0))
+    balance: float = setting(0.0, "1 shows all classes equally; 0 as they occur.", (0.0, 1.0))
+
+    teacher: str = setting("", "dinov2-small, a timm model, or a weedscout model.")
+    distillation_weight: float = setting(1.0, "Of the teacher's answers.", (0.0, 100.0))
+
+    pseudo_labels: bool = setting(True, "Learn from confident answers on unlabelled photos.")
+    prototypes: bool = setting(True, "Check each pseudo-label against the class prototypes.")
+    delayed_queue: bool = setting(True, "Give photos that fail that check a second chance.")
+    contrast_weight: float = setting(0.0, "Of NT-Xent between two views.", (0.0, 100.0))
+    pseudo_contrast_weight: float = setting(0.0, "Of the pseudo-contrastive loss.", (0.0, 100.0))
+    boundary_weight: float = setting(0.0, "Of the entropy of doubtful photos.", (0.0, 100.0))
+
+    int8: bool = setting(True, "Export INT8 where it is faster and nearly as accurate.")
+
+
+_AS_PUBLISHED = {"label_smoothing": 0.0}
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    # The paper names both 350 rounds and 50 iterations, and no weight decay: this is PyTorch's.
+    "mobilevit-eca": _AS_PUBLISHED
+    | {
+        "arch": "mobilevit-eca",
+        "augmentation": "mobilevit-eca",
+        "epochs": 350,
+        "batch_size": 64,
+        "weight_decay": 0.01,
+    },
+    # The paper gives no rates for MixUp and CutMix, and no weight for the pseudo-contrastive loss.
+    "few-shot-hybrid": _AS_PUBLISHED
+    | {
+        "arch": "hybrid",
+        "augmentation": "few-shot-hybrid",
+        "enhancement": "none",
+        "epochs": 200,
+        "learning_rate": 5e-4,
+        "weight_decay": 1e-4,
+        "mixup": 0.25,
+        "cutmix": 0.25,
+        "contrast_weight": 0.3,
+        "pseudo_contrast_weight": 0.3,
+        "boundary_weight": 0.1,
+    },
+}
+
+
+def make_recipe(preset: str = "default", changes: Mapping[str, Any] | None = None) -> Recipe:
+    if preset not in PRESETS:
+        raise WeedscoutError(f"there is no preset called {preset}; there are {', '.join(PRESETS)}")
+    refuse_unknown(changes or {}, [Recipe])
+    recipe = build(Recipe, {**PRESETS[preset], **(changes or {})})
+    if recipe.mixup + recipe.cutmix > 1:
+        raise WeedscoutError("mixup and cutmix are shares of the batches, so at most 1 together")
+    if 0 < recipe.size < 32:
+        raise WeedscoutError(f"size must be 32 or more, not {recipe.size}")
+    return recipe

@@ -1,73 +1,133 @@
-"""From a folder of photos to a model file."""
+"""From labelled photos to a model file."""
 
 import hashlib
+import json
 from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
+from weed_core.cli.console import Problems
+from weed_core.datasets.reading import read_dataset
 from weed_core.errors import WeedscoutError
-from weed_core.inference.metadata import Metadata
-from weed_core.inference.model import Network, write_model
-from weed_training.augment import STORED_SCALE
-from weed_training.batches import Batches
-from weed_training.calibrate import Embedded, calibrate
-from weed_training.export import export_graph
-from weed_training.loop import fit
-from weed_training.network import Net
+from weed_core.evaluation.evaluate import evaluate
+from weed_core.evaluation.metrics import Scores
+from weed_core.files import write_atomically
+from weed_core.inference.metadata import CROP, Metadata
+from weed_core.inference.model import Model, write_model
+from weed_training.architectures import own_size
+from weed_training.data.batches import Pool, needs_second_view
+from weed_training.data.photos import Photos, read_photos
+from weed_training.data.roles import MIN_SCORE, assign_roles
+from weed_training.data.splits import Selection, Splits, make_splits
+from weed_training.export.finish import finish
+from weed_training.loop import Pools, Trainer
+from weed_training.method.teacher import teach
+from weed_training.network import Embedder, Net
+from weed_training.processes import Process
 from weed_training.recipe import Recipe
-from weed_training.roles import MIN_SCORE, assign_roles
-from weed_training.splits import Splits, load_splits
-from weed_training.store import decode_all
+
+# What the default network learns from in about a quarter of an hour on two cores.
+_VIEWS_IN_A_RUN = 160_000
+_EPOCH_RANGE = (5, 100)
 
 
-def train(
-    data: Path, out: Path, recipe: Recipe, crops: Sequence[str] = (), credit: str = ""
-) -> Metadata:
-    """Checkpoints go to a folder beside `out`, and the same call again resumes from them."""
-    if out.suffix != ".onnx" or out.is_dir():
-        raise WeedscoutError(f"{out} must be a file name that ends in .onnx")
-    splits = load_splits(data)
-    roles = assign_roles(splits.labels, crops)
-    workspace = out.with_suffix(".training")
-    workspace.mkdir(parents=True, exist_ok=True)
-    train_batches, val_batches = (
-        Batches(decode_all(examples, side, workspace), splits.classes(examples), recipe)
-        for examples, side in (
-            (splits.train, round(recipe.size * STORED_SCALE)),
-            (splits.val, recipe.size),
-        )
-    )
+@dataclass(frozen=True)
+class Job:
+    data: Path
+    out: Path
+    recipe: Recipe = field(default_factory=Recipe)
+    selection: Selection = field(default_factory=Selection)
+    crops: Sequence[str] = ()
+    credit: str = ""
+    overwrite: bool = False
+
+
+def run(job: Job, process: Process) -> Scores | None:
+    """Returns the written model's validation scores, where there are any and in the main process.
+
+    Checkpoints go to a folder beside the model, and the same job again resumes from them.
+    """
+    if job.out.suffix != ".onnx" or job.out.is_dir():
+        raise WeedscoutError(f"{job.out} must be a file name that ends in .onnx")
+    dataset = read_dataset(job.data, job.selection.fold)
+    splits = make_splits(dataset, job.selection, job.recipe.seed)
+    roles = assign_roles(splits.labels, job.crops, dataset.crops)
+    recipe = _settle(job.recipe, splits)
+    folder = job.out.with_suffix(".training") / _fingerprint(splits, recipe, process)
+    _refuse_replacing(job, folder)
+    for note in splits.notes:
+        process.say(f"Note: {note}.")
+    if CROP not in roles:
+        process.say("Note: no class is called a weed until --crop names the crop.")
 
     torch.manual_seed(recipe.seed)
-    net = Net(recipe, len(splits.labels))
-    fit(net, train_batches, val_batches, recipe, workspace / f"{_fingerprint(splits, recipe)}.pt")
-
-    graph = export_graph(net.embedder, next(val_batches.plain())[0])
-    network = Network(graph)
-    head = calibrate(
-        net.head.weight.detach().numpy(),
-        net.head.bias.detach().numpy(),
-        train=_embed(network, train_batches),
-        val=_embed(network, val_batches),
+    net = Net(Embedder(recipe.arch, recipe.size, recipe.pretrained), len(splits.labels))
+    folder.mkdir(parents=True, exist_ok=True)
+    photos = read_photos(splits, recipe.size, folder)
+    if process.is_main:
+        _report(photos, folder, process)
+    train = Pool(photos.train, np.array(splits.classes(splits.train)))
+    val, unlabelled = (
+        Pool(photos.val, np.array(splits.classes(splits.val))),
+        Pool(photos.unlabelled),
     )
-    metadata = Metadata(
-        splits.labels, roles, head, MIN_SCORE, recipe.size, recipe.enhancement, credit
-    )
-    write_model(out, graph, metadata)
-    return metadata
+    if recipe.teacher:
+        train, unlabelled = teach(recipe.teacher, splits.labels, train, unlabelled, process.device)
+    Trainer(net, Pools(train, val, unlabelled), recipe, process).fit(folder)
+    if not process.is_main:
+        return None
+
+    graph, head = finish(net, train, val, recipe)
+    labels, enhancement = splits.labels, recipe.enhancement
+    metadata = Metadata(labels, roles, head, MIN_SCORE, recipe.size, enhancement, job.credit)
+    write_model(job.out, graph, metadata)
+    model = Model(job.out)
+    write_atomically(folder / "model.sha256", model.sha256.encode())
+    scores = evaluate(model, splits.val, Problems().report) if splits.val else None
+    outcome = f", validation accuracy {scores.accuracy:.1%}" if scores else ""
+    process.say(f"Wrote {job.out}: {len(labels)} classes{outcome}")
+    return scores
 
 
-def _embed(network: Network, batches: Batches) -> Embedded:
-    embeddings = [network.embed(pixels.numpy()) for pixels, _ in batches.plain()]
-    return np.concatenate(embeddings), batches.classes.numpy()
+def _settle(recipe: Recipe, splits: Splits) -> Recipe:
+    """With the size and the number of epochs filled in."""
+    views = 1 + needs_second_view(recipe, bool(splits.unlabelled)) + 2 * bool(splits.unlabelled)
+    fitting = _VIEWS_IN_A_RUN // (views * max(len(splits.train), len(splits.unlabelled)))
+    epochs = recipe.epochs or min(max(fitting, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
+    return replace(recipe, size=recipe.size or own_size(recipe.arch), epochs=epochs)
 
 
-def _fingerprint(splits: Splits, recipe: Recipe) -> str:
+def _refuse_replacing(job: Job, folder: Path) -> None:
+    """A model may be hours of work, so only the run that wrote it may write it again."""
+    if job.out.exists() and not job.overwrite:
+        written = folder / "model.sha256"
+        present = hashlib.sha256(job.out.read_bytes()).hexdigest()
+        if not (written.exists() and written.read_text() == present):
+            raise WeedscoutError(f"{job.out} already exists; add --overwrite to replace it")
+
+
+def _report(photos: Photos, folder: Path, process: Process) -> None:
+    counts = len(photos.train), len(photos.val), len(photos.unlabelled)
+    process.say("Photos: {} to train on, {} to validate on, {} unlabelled".format(*counts))
+    if photos.duplicates:
+        pairs = [{"held_out": str(a.path), "train": str(b.path)} for a, b in photos.duplicates]
+        write_atomically(folder / "duplicates.json", json.dumps(pairs, indent=2).encode())
+        process.say(
+            f"Note: {len(pairs)} val or test photo(s) look the same as a training photo, which "
+            f"flatters their scores: {pairs[0]['held_out']} as {pairs[0]['train']}. "
+            f"All are in {folder / 'duplicates.json'}"
+        )
+
+
+def _fingerprint(splits: Splits, recipe: Recipe, process: Process) -> str:
     """Differs when the photos or the recipe do, so that no run resumes another's checkpoint."""
-    photos = [
-        [(label, path.name, path.stat().st_size) for path, label in examples]
-        for examples in (splits.train, splits.val)
-    ]
-    return hashlib.sha256(repr((photos, recipe)).encode()).hexdigest()[:12]
+    digest = hashlib.sha256(repr((replace(recipe, int8=False), process.count)).encode())
+    for examples in (splits.train, splits.val, splits.unlabelled):
+        for path, label, _, box, _ in examples:
+            size = path.stat().st_size if path.is_file() else None
+            digest.update(repr((label, path.name, size, box)).encode())
+        digest.update(b"\n")
+    return digest.hexdigest()[:12]

@@ -1,6 +1,7 @@
 """Settings as dataclasses whose fields carry a description and a range."""
 
-from collections.abc import Collection, Mapping
+import difflib
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import Field, field, fields
 from typing import Any, TypeVar
 
@@ -29,6 +30,15 @@ def fields_of(kind: type[Any]) -> tuple[Field[Any], ...]:
 def build(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
     """The settings with those values of `given` that are theirs, each checked."""
     return kind(**{f.name: _checked(f, given[f.name]) for f in fields_of(kind) if f.name in given})
+
+
+def refuse_unknown(names: Iterable[str], kinds: Iterable[type[Any]]) -> None:
+    known = [about.name for kind in kinds for about in fields_of(kind)]
+    for name in names:
+        if name not in known:
+            nearest = difflib.get_close_matches(name.lower(), known, n=1)
+            hint = f"; did you mean {nearest[0]}?" if nearest else ""
+            raise WeedscoutError(f"there is no parameter called {name}{hint}")
 
 
 def _checked(about: Field[Any], value: Any) -> Any:

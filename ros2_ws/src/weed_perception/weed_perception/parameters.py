@@ -1,6 +1,5 @@
 """Settings dataclasses as ROS parameters."""
 
-import difflib
 from collections.abc import Iterable
 from dataclasses import Field
 from typing import Any
@@ -9,8 +8,7 @@ from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescri
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from weed_core.errors import WeedscoutError
-from weed_core.settings import Settings, build, fields_of
+from weed_core.settings import Settings, build, fields_of, refuse_unknown
 
 
 def declare(node: Node, kind: type[Settings]) -> Settings:
@@ -24,12 +22,7 @@ def declare(node: Node, kind: type[Settings]) -> Settings:
 
 def refuse_misspelt(node: Node, kinds: Iterable[type[Any]]) -> None:
     """Other nodes' names pass, since a parameter given to a process reaches all its nodes."""
-    known = [about.name for kind in kinds for about in fields_of(kind)]
-    for name in _given(node):
-        if name not in known and not node.has_parameter(name):
-            nearest = difflib.get_close_matches(name.lower(), known, n=1)
-            hint = f"; did you mean {nearest[0]}?" if nearest else ""
-            raise WeedscoutError(f"there is no parameter called {name}{hint}")
+    refuse_unknown((name for name in _given(node) if not node.has_parameter(name)), kinds)
 
 
 def _given(node: Node) -> dict[str, Any]:

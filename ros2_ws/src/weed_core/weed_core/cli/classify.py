@@ -5,13 +5,13 @@ from typing import Annotated, Optional
 import typer
 
 from weed_core.cli.console import Problems, progress
-from weed_core.cli.options import JsonOption, ModelOption, OverwriteOption
+from weed_core.cli.options import JsonOption, ModelOption, OverwriteOption, PhotosArgument
 from weed_core.cli.outputs import mirror_into, refuse_overwriting
 from weed_core.defaults import DEFAULT_MODEL
 
 
 def classify(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos or folders.")],
+    paths: PhotosArgument,
     model: ModelOption = DEFAULT_MODEL,
     as_json: JsonOption = False,
     out: Annotated[
@@ -20,22 +20,24 @@ def classify(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Name photos that each show one plant."""
+    from weed_core.datasets.example import Example
     from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
-    from weed_core.naming import name_photos
+    from weed_core.naming import name_examples
     from weed_core.photos import find_photos, read_photo, write_photo
-    from weed_core.plants.annotate import caption
+    from weed_core.plants.annotate import caption, tag_text
 
     photos = [photo for path in paths for photo in find_photos(path)]
     targets = mirror_into(out, photos) if out else {}
-    refuse_overwriting(targets, overwrite)
+    refuse_overwriting(targets.values(), photos, overwrite)
     classifier = Classifier(Model(model))
     problems = Problems()
-    for photo, name in name_photos(classifier, progress(photos, "Naming"), problems.report):
+    examples = map(Example, progress(photos, "Naming"))
+    for (photo, *_), name in name_examples(classifier, examples, problems.report):
         if as_json:
             print(json.dumps({"file": str(photo), **name._asdict()}))
         else:
             print(f"{photo}\t{name.label}\t{name.role}\t{name.score:.2f}")
         if targets:
-            write_photo(targets[photo], caption(read_photo(photo), name))
+            write_photo(targets[photo], caption(read_photo(photo), tag_text(name), name.role))
     problems.fail_if_any()

@@ -36,7 +36,7 @@ def enhance(
         targets = mirror_into(out, photos, source)
     else:
         targets = {source: out if out.suffix and not out.is_dir() else out / source.name}
-    refuse_overwriting(targets, overwrite)
+    refuse_overwriting(targets.values(), photos, overwrite)
 
     enhancer_of_thread: dict[int, Enhancer] = defaultdict(ENHANCERS[method.value])
 

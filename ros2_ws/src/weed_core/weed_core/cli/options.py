@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,3 +10,8 @@ ModelOption = Annotated[
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
+DataArgument = Annotated[
+    Path,
+    typer.Argument(metavar="DATA", help="Class folders, a CSV file, YOLO boxes or COCO JSON."),
+]
+PhotosArgument = Annotated[list[Path], typer.Argument(metavar="PATH...", help="Photos or folders.")]

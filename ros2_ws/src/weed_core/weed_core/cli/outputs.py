@@ -1,7 +1,7 @@
 """Where pictures made from photos go."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from weed_core.errors import WeedscoutError
@@ -15,13 +15,14 @@ def mirror_into(folder: Path, photos: Sequence[Path], root: Path | None = None) 
     return {photo: folder / path.relative_to(_absolute(root)) for photo, path in absolute.items()}
 
 
-def refuse_overwriting(targets: dict[Path, Path], replace: bool) -> None:
+def refuse_overwriting(targets: Iterable[Path], photos: Iterable[Path], replace: bool) -> None:
     """`replace` allows replacing earlier results, but never the photos that are being read."""
-    inputs = {photo.resolve() for photo in targets}
-    for target in targets.values():
+    existing = [target for target in targets if target.exists()]
+    inputs = {photo.resolve() for photo in photos} if existing else set()
+    for target in existing:
         if target.resolve() in inputs:
             raise WeedscoutError(f"{target} is one of the input photos; write somewhere else")
-        if target.exists() and not replace:
+        if not replace:
             raise WeedscoutError(f"{target} already exists; add --overwrite to replace it")
 
 

@@ -3,16 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from weed_core.frame import Pixels
 from weed_core.inference.head import Floats, apply_head
 from weed_core.inference.metadata import UNKNOWN
 from weed_core.inference.model import Model, Network
 from weed_core.inference.prepare import Preparer
-
-# Larger batches are no faster on a CPU, and their memory is never given back.
-BATCH_SIZE = 32
 
 
 class Name(NamedTuple):
@@ -47,13 +42,4 @@ class Classifier:
 
 def embed(network: Network, prepare: Preparer, pictures: Iterable[Pixels]) -> Iterator[Floats]:
     """The pictures' embeddings, a batch at a time."""
-    batch = np.empty((BATCH_SIZE, prepare.size, prepare.size, 3), np.uint8)
-    filled = 0
-    for picture in pictures:
-        batch[filled] = prepare(picture)
-        filled += 1
-        if filled == BATCH_SIZE:
-            yield network.embed(batch)
-            filled = 0
-    if filled:
-        yield network.embed(batch[:filled])
+    return map(network.embed, prepare.batches(pictures))

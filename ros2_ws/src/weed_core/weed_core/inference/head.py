@@ -42,8 +42,12 @@ class Guesses:
     familiar: NDArray[np.bool_]
 
 
+def logits_of(head: Head, embeddings: Floats) -> Floats:
+    return np.asarray((embeddings @ head.weights.T + head.bias) / head.temperature, np.float32)
+
+
 def apply_head(head: Head, embeddings: Floats) -> Guesses:
-    logits = (embeddings @ head.weights.T + head.bias) / np.float32(head.temperature)
+    logits = logits_of(head, embeddings)
     classes = logits.argmax(axis=1)
     probabilities = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
     distances = np.linalg.norm(embeddings @ head.projection.T - head.centres[classes], axis=1)

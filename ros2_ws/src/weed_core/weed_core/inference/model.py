@@ -82,10 +82,14 @@ class Model:
         return metadata
 
 
+def shipped_models() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED_FOLDER.glob("*.onnx"))}
+
+
 def find_model(name: str | Path) -> Path:
     if Path(name).expanduser().is_file():
         return Path(name).expanduser()
-    shipped = {path.stem: path for path in sorted(SHIPPED_FOLDER.glob("*.onnx"))}
+    shipped = shipped_models()
     if str(name) in shipped:
         return shipped[str(name)]
     raise WeedscoutError(

@@ -1,9 +1,17 @@
 """From a picture of a plant to the network's input. Training and the robot both call this."""
 
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+import numpy as np
+
 from weed_core.enhance import ENHANCERS
 from weed_core.frame import Pixels
 from weed_core.inference.metadata import NO_ENHANCEMENT
 from weed_core.resize import resize
+
+# Larger batches are no faster on a CPU, and their memory is never given back.
+BATCH_SIZE = 32
 
 
 class Preparer:
@@ -16,3 +24,15 @@ class Preparer:
     def __call__(self, picture: Pixels) -> Pixels:
         square = resize(picture, self.size, self.size)
         return self._enhance(square) if self._enhance else square
+
+    def batches(self, pictures: Iterable[Pixels], most: int = BATCH_SIZE) -> Iterator[Pixels]:
+        """New arrays of (n, size, size, 3), holding one full-size picture at a time."""
+        remaining = iter(pictures)
+        while True:
+            batch, filled = np.empty((most, self.size, self.size, 3), np.uint8), 0
+            for picture in islice(remaining, most):
+                batch[filled] = self(picture)
+                filled += 1
+            if not filled:
+                return
+            yield batch[:filled]

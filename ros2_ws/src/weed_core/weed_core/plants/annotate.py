@@ -25,36 +25,35 @@ def annotate(pixels: Pixels, detections: Detections) -> Pixels:
     for box, name in zip(boxes, detections.names, strict=True):
         cv2.rectangle(picture, box, _COLOURS[name.role], 2)
     for (x, y, _, _), name in zip(boxes, detections.names, strict=True):
-        _paste_tag(picture, name, x, y)
+        _paste(picture, _render(tag_text(name), name.role), x, y)
     return picture
 
 
-def caption(pixels: Pixels, name: Name) -> Pixels:
-    """A copy no larger than LONGEST_SIDE_PX, with the name in its corner."""
-    picture = fit_within(pixels, LONGEST_SIDE_PX)
-    missing_px = max(0, _tag(name).shape[1] - picture.shape[1])
-    picture = cv2.copyMakeBorder(picture, len(_tag(name)), 0, 0, missing_px, cv2.BORDER_CONSTANT)
-    _paste_tag(picture, name, 0, 0)
+def caption(pixels: Pixels, text: str, role: str) -> Pixels:
+    """A copy no larger than LONGEST_SIDE_PX, with the text above it."""
+    picture, tag = fit_within(pixels, LONGEST_SIDE_PX), _render(text, role)
+    missing_px = max(0, tag.shape[1] - picture.shape[1])
+    picture = cv2.copyMakeBorder(picture, len(tag), 0, 0, missing_px, cv2.BORDER_CONSTANT)
+    _paste(picture, tag, 0, 0)
     return picture
 
 
-def _paste_tag(picture: Pixels, name: Name, x: int, y: int) -> None:
+def tag_text(name: Name) -> str:
+    return name.label if name.label == UNKNOWN else f"{name.label} {name.score:.0%}"
+
+
+def _paste(picture: Pixels, tag: Pixels, x: int, y: int) -> None:
     """Above the point, or as near as the picture's edges allow."""
-    tag = _tag(name)[: picture.shape[0], : picture.shape[1]]
+    tag = tag[: picture.shape[0], : picture.shape[1]]
     height, width = tag.shape[:2]
     top, left = max(0, y - height), min(x, picture.shape[1] - width)
     picture[top : top + height, left : left + width] = tag
 
 
-def _tag(name: Name) -> Pixels:
-    text = name.label if name.label == UNKNOWN else f"{name.label} {name.score:.0%}"
-    return _render(text, _COLOURS[name.role])
-
-
 @lru_cache(maxsize=2048)
-def _render(text: str, colour: tuple[int, int, int]) -> Pixels:
+def _render(text: str, role: str) -> Pixels:
     """Through Pillow, because OpenCV 4 draws ASCII only."""
-    tag = Image.new("RGB", (round(_font().getlength(text)) + 6, _FONT_PX + 4), colour)
+    tag = Image.new("RGB", (round(_font().getlength(text)) + 6, _FONT_PX + 4), _COLOURS[role])
     ImageDraw.Draw(tag).text((3, 0), text, "black", _font())
     return np.asarray(tag)
 

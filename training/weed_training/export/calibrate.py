@@ -7,33 +7,54 @@ from scipy.linalg import block_diag
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 from sklearn.covariance import ledoit_wolf
+from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.extmath import randomized_svd
 
-from weed_core.inference.head import Floats, Head, Indices, apply_head
+from weed_core.inference.head import Floats, Head, Indices, apply_head, logits_of
 
 # The share of rightly named validation photos that are given up as unfamiliar.
 REJECTED_SHARE = 0.005
 _FINAL_AXES = 32
+_FOLDS = 5
 _TEMPERATURE_RANGE = (0.25, 10.0)
 
 Embedded = tuple[Floats, Indices]
 
 
-def calibrate(weights: Floats, bias: Floats, train: Embedded, val: Embedded) -> Head:
-    """`weights` read the final features, which are the end of each embedding."""
-    embeddings, classes = val
-    early_width = embeddings.shape[1] - weights.shape[1]
-    weights = np.pad(weights, [(0, 0), (early_width, 0)])
-    projection, centres = _familiar_space(*train, early_width)
-    temperature = _temperature(embeddings @ weights.T + bias, classes)
-    head = Head(weights, bias, temperature, projection, centres, np.zeros_like(bias))
+def calibrate(weights: Floats, bias: Floats, train: Embedded, val: Embedded | None) -> Head:
+    """`weights` read the final features, which are the end of each embedding.
 
-    guesses = apply_head(head, embeddings)
-    right = guesses.classes == classes
-    distances = guesses.distances[right] if right.any() else guesses.distances
+    Without `val` the scores stay as they were trained.
+    """
+    early_width = train[0].shape[1] - weights.shape[1]
+    weights = np.pad(weights, [(0, 0), (early_width, 0)])
+
+    def head_from(embeddings: Floats, classes: Indices) -> Head:
+        space = _familiar_space(embeddings, classes, early_width)
+        return Head(weights, bias, 1.0, *space, max_distance=np.zeros_like(bias))
+
+    head = head_from(*train)
+    if val is not None:
+        head = replace(head, temperature=_temperature(logits_of(head, val[0]), val[1]))
+        distances = _distances(head, *val)
+    else:
+        embeddings, classes = train
+        folds = StratifiedKFold(min(_FOLDS, np.bincount(classes).min())).split(embeddings, classes)
+        distances = np.concatenate(
+            [
+                _distances(head_from(embeddings[a], classes[a]), embeddings[b], classes[b])
+                for a, b in folds
+            ]
+        )
     # One limit serves all classes: each has too few photos for a quantile of its own.
     limit = np.quantile(distances, 1 - REJECTED_SHARE, method="weibull")
     return replace(head, max_distance=np.full_like(bias, limit))
+
+
+def _distances(head: Head, embeddings: Floats, classes: Indices) -> Floats:
+    guesses = apply_head(head, embeddings)
+    right = guesses.classes == classes
+    return guesses.distances[right] if right.any() else guesses.distances
 
 
 def _temperature(logits: Floats, classes: Indices) -> float:

@@ -1,0 +1,1 @@
+"""Labelled photos, in the forms that users have them."""

@@ -1,0 +1,51 @@
+"""COCO, and WeedCOCO, whose category names give a role: "crop: zea mays"."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from weed_core.datasets.example import Box, Dataset, Example, split_called, split_within
+from weed_core.datasets.label_files import PhotoLocator, read_text
+from weed_core.errors import WeedscoutError
+from weed_core.inference.metadata import CROP
+
+
+def read_coco(paths: Sequence[Path]) -> Dataset:
+    examples: list[Example] = []
+    labels: list[str] = []
+    for path in paths:
+        try:
+            document = json.loads(read_text(path))
+            names = {entry["id"]: entry["name"].strip() for entry in document["categories"]}
+            examples += _read_examples(path, document, names)
+        except KeyError as error:
+            raise WeedscoutError(f"{path} is not whole COCO: it has no entry {error}") from error
+        except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+            raise WeedscoutError(f"{path} is not COCO: {error}") from error
+        labels += (name for name in names.values() if name not in labels)
+    return Dataset(examples, labels, [name for name in labels if name.partition(":")[0] == CROP])
+
+
+def _read_examples(path: Path, document: dict[str, Any], names: dict[Any, str]) -> list[Example]:
+    locate = PhotoLocator(path)
+    split = split_within(path.stem) or split_called(path.parent.name)
+    files = {entry["id"]: entry["file_name"] for entry in document["images"]}
+    examples = [
+        Example(locate(files[entry["image_id"]]), names[entry["category_id"]], split, _box(entry))
+        for entry in document["annotations"]
+        if not entry.get("iscrowd")
+    ]
+    return sorted(examples, key=lambda example: example.path)
+
+
+def _box(annotation: dict[str, Any]) -> Box | None:
+    if annotation.get("bbox"):
+        x, y, width, height = map(float, annotation["bbox"])
+        return Box(x, y, width, height, in_pixels=True)
+    outlines = annotation.get("segmentation")
+    if not outlines:
+        return None
+    if not isinstance(outlines, list):
+        raise ValueError(f"annotation {annotation.get('id')} has a mask but no bbox")
+    return Box.around([float(value) for outline in outlines for value in outline], in_pixels=True)

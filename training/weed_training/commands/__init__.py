@@ -1,0 +1,1 @@
+"""The sub-commands that this package adds. Torch loads only when one runs."""

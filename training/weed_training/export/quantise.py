@@ -1,0 +1,57 @@
+"""INT8 in the one form that TensorRT also takes: Q/DQ pairs with zero point 0."""
+
+import logging
+import tempfile
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+
+import onnx
+from onnxruntime.quantization import QuantType, quantize_static
+
+from weed_core.evaluation.latency import median_ms
+from weed_core.frame import Pixels
+from weed_core.inference.model import INPUT_NAME, Network
+from weed_training.export.pooling import last_pooling
+
+MAX_ACCURACY_LOSS = 0.005
+# A smaller gain is within the noise of the measurement.
+MIN_SPEED_UP = 1.1
+
+
+def quantise(graph: bytes, batches: Iterable[Pixels]) -> bytes:
+    """`batches` set the ranges. What follows the last pooling stays float, for `explain`."""
+    model = onnx.load_from_string(graph)
+    pooling = last_pooling(model)
+    tail = [] if pooling is None else [node.name for node in model.graph.node[pooling:]]
+    feeds = ({INPUT_NAME: batch} for batch in batches)
+    with tempfile.TemporaryDirectory() as scratch:
+        logging.disable(logging.WARNING)  # it advises steps that the exporter has taken
+        try:
+            quantize_static(
+                model,
+                path := Path(scratch, "int8.onnx"),
+                SimpleNamespace(get_next=partial(next, feeds, None)),
+                op_types_to_quantize=["Conv", "Relu", "Add"],
+                nodes_to_exclude=tail,
+                per_channel=True,
+                reduce_range=True,  # AVX2 would overflow on eight-bit weights
+                activation_type=QuantType.QInt8,
+                extra_options={"ActivationSymmetric": True, "QuantizeBias": False},
+            )
+        finally:
+            logging.disable(logging.NOTSET)
+        return path.read_bytes()
+
+
+def speed_up(graph: bytes, quantised: bytes, batch: Pixels) -> float:
+    """On one thread of this machine. They alternate, so that other load slows both alike."""
+    runs = [partial(Network(each, threads=1).embed, batch) for each in (graph, quantised)]
+    times_ms = [[median_ms(run, repeats=1) for run in runs] for _ in range(5)]
+    float_ms, int8_ms = map(min, zip(*times_ms, strict=True))
+    return float(float_ms / int8_ms)
+
+
+def is_worth_keeping(speed_up: float, accuracy_loss: float) -> bool:
+    return speed_up >= MIN_SPEED_UP and accuracy_loss <= MAX_ACCURACY_LOSS

@@ -1,0 +1,1 @@
+"""What is minimised: supervision, distillation, and the few-shot paper's method."""
