@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks FRAMES [enhance|pipeline|commands|graph ...]"""
+"""Usage: python -m benchmarks FRAMES [enhance|pipeline|commands|graph|training ...]"""
 
 import sys
 from importlib import import_module
@@ -7,7 +7,7 @@ from pathlib import Path
 from weed_core.errors import WeedscoutError
 from weed_core.process import configure_libraries
 
-PARTS = ("enhance", "pipeline", "commands", "graph")
+PARTS = ("enhance", "pipeline", "commands", "graph", "training")
 
 
 def main() -> None:

@@ -9,13 +9,15 @@ from weed_core.datasets.example import Box, Dataset, Example
 from weed_core.datasets.reading import read_dataset
 from weed_core.errors import WeedscoutError
 from weed_core.inference.prepare import Preparer
+from weed_core.photos import write_photo
 from weed_core.resize import resize
 from weed_training.data.augment import AUGMENTATIONS
 from weed_training.data.batches import Epoch, Pool
 from weed_training.data.roles import assign_roles
-from weed_training.data.splits import Selection, make_splits
+from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.data.store import PictureStore
 from weed_training.recipe import make_recipe
+from weed_training.settle import settle
 
 # Twelve days, each with three maize photos and one poppy.
 BY_DAY = Dataset(
@@ -144,3 +146,11 @@ def test_nothing_is_taken_for_a_weed_until_something_is_the_crop(labels, crops, 
 def test_a_crop_that_is_no_class_is_refused():
     with pytest.raises(WeedscoutError, match="no class is called Wheat"):
         assign_roles(["Maize", "Charlock"], ["Wheat"])
+
+
+@pytest.mark.parametrize(("side", "size"), [(40, 128), (170, 160), (500, 192)])
+def test_the_default_size_follows_the_photos(tmp_path, side, size):
+    write_photo(tmp_path / "a.png", np.zeros((side, side + 50, 3), np.uint8))
+    splits = Splits(["a"], [Example(tmp_path / "a.png", "a")], [])
+    assert settle(make_recipe(), splits).size == size
+    assert settle(make_recipe(changes={"arch": "hybrid"}), splits).size == 224

@@ -121,18 +121,17 @@ def test_only_its_own_run_replaces_a_model(data, tmp_path):
         train_tiny(data, tmp_path / "m.onnx", seed=1)
 
 
-def test_a_copy_of_a_test_photo_is_reported_and_never_pseudo_labelled(data, tmp_path, capsys):
-    copy = resize(read_photo(data / "test" / "Maize" / "3.png"), 80, 80)
+def test_a_copy_of_a_held_out_photo_is_reported_and_never_trained_on(data, tmp_path, capsys):
+    (data / "test").rename(data / "val")
+    copy = resize(read_photo(data / "val" / "Maize" / "3.png"), 80, 80)
     write_photo(data / "train" / "Maize" / "copy.jpg", copy)
     write_photo(tmp_path / "more" / "copy.jpg", copy)
     write_photo(tmp_path / "more" / "other.jpg", np.flipud(copy))
-    train_tiny(
-        data, tmp_path / "m.onnx", selection=Selection(shots=48, unlabelled=tmp_path / "more")
-    )
+    train_tiny(data, tmp_path / "m.onnx", selection=Selection(unlabelled=tmp_path / "more"))
     (report,) = tmp_path.glob("m.training/*/duplicates.json")
     (pair,) = json.loads(report.read_text())
     assert (Path(pair["held_out"]).name, Path(pair["train"]).name) == ("3.png", "copy.jpg")
-    assert "1 unlabelled" in capsys.readouterr().err
+    assert "96 to train on, 20 to validate on, 1 unlabelled" in capsys.readouterr().err
 
 
 def test_corrupt_and_missing_photos_are_all_named_before_training(data, tmp_path):

@@ -14,7 +14,7 @@ DEFAULT_ARCH = "mobilenetv4_conv_small.e2400_r224_in1k"
 class Recipe:
     arch: str = setting(DEFAULT_ARCH, "One of the papers' networks, or a timm model.")
     pretrained: bool = setting(True, "Start a timm model from its published weights.")
-    size: int = setting(0, "The input's side in pixels; 0 is the architecture's own.", (0, 1024))
+    size: int = setting(0, "The input's side in pixels; 0 chooses it.", (0, 1024))
     enhancement: str = setting("msrecr", "For each crop.", choices=("msrecr", "msrcr", "none"))
     epochs: int = setting(0, "0 fits the number to the size of the data.", (0, 100_000))
     batch_size: int = setting(32, "Labelled photos in a step, for each process.", (2, 4096))

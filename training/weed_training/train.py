@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from weed_core.cli.console import Problems
@@ -17,8 +16,6 @@ from weed_core.evaluation.metrics import Scores
 from weed_core.files import write_atomically
 from weed_core.inference.metadata import CROP, Metadata
 from weed_core.inference.model import Model, write_model
-from weed_training.architectures import own_size
-from weed_training.data.batches import Pool, needs_second_view
 from weed_training.data.photos import Photos, read_photos
 from weed_training.data.roles import MIN_SCORE, assign_roles
 from weed_training.data.splits import Selection, Splits, make_splits
@@ -28,10 +25,7 @@ from weed_training.method.teacher import teach
 from weed_training.network import Embedder, Net
 from weed_training.processes import Process
 from weed_training.recipe import Recipe
-
-# What the default network learns from in about a quarter of an hour on two cores.
-_VIEWS_IN_A_RUN = 160_000
-_EPOCH_RANGE = (5, 100)
+from weed_training.settle import settle
 
 
 @dataclass(frozen=True)
@@ -55,7 +49,7 @@ def run(job: Job, process: Process) -> Scores | None:
     dataset = read_dataset(job.data, job.selection.fold)
     splits = make_splits(dataset, job.selection, job.recipe.seed)
     roles = assign_roles(splits.labels, job.crops, dataset.crops)
-    recipe = _settle(job.recipe, splits)
+    recipe = settle(job.recipe, splits)
     folder = job.out.with_suffix(".training") / _fingerprint(splits, recipe, process)
     _refuse_replacing(job, folder)
     for note in splits.notes:
@@ -69,11 +63,7 @@ def run(job: Job, process: Process) -> Scores | None:
     photos = read_photos(splits, recipe.size, folder)
     if process.is_main:
         _report(photos, folder, process)
-    train = Pool(photos.train, np.array(splits.classes(splits.train)))
-    val, unlabelled = (
-        Pool(photos.val, np.array(splits.classes(splits.val))),
-        Pool(photos.unlabelled),
-    )
+    train, val, unlabelled = photos.train, photos.val, photos.unlabelled
     if recipe.teacher:
         train, unlabelled = teach(recipe.teacher, splits.labels, train, unlabelled, process.device)
     Trainer(net, Pools(train, val, unlabelled), recipe, process).fit(folder)
@@ -92,14 +82,6 @@ def run(job: Job, process: Process) -> Scores | None:
     return scores
 
 
-def _settle(recipe: Recipe, splits: Splits) -> Recipe:
-    """With the size and the number of epochs filled in."""
-    views = 1 + needs_second_view(recipe, bool(splits.unlabelled)) + 2 * bool(splits.unlabelled)
-    fitting = _VIEWS_IN_A_RUN // (views * max(len(splits.train), len(splits.unlabelled)))
-    epochs = recipe.epochs or min(max(fitting, _EPOCH_RANGE[0]), _EPOCH_RANGE[1])
-    return replace(recipe, size=recipe.size or own_size(recipe.arch), epochs=epochs)
-
-
 def _refuse_replacing(job: Job, folder: Path) -> None:
     """A model may be hours of work, so only the run that wrote it may write it again."""
     if job.out.exists() and not job.overwrite:
@@ -110,14 +92,14 @@ def _refuse_replacing(job: Job, folder: Path) -> None:
 
 
 def _report(photos: Photos, folder: Path, process: Process) -> None:
-    counts = len(photos.train), len(photos.val), len(photos.unlabelled)
+    counts = (len(pool.pictures) for pool in (photos.train, photos.val, photos.unlabelled))
     process.say("Photos: {} to train on, {} to validate on, {} unlabelled".format(*counts))
     if photos.duplicates:
-        pairs = [{"held_out": str(a.path), "train": str(b.path)} for a, b in photos.duplicates]
+        pairs = [{"train": str(a.path), "held_out": str(b.path)} for a, b in photos.duplicates]
         write_atomically(folder / "duplicates.json", json.dumps(pairs, indent=2).encode())
         process.say(
-            f"Note: {len(pairs)} val or test photo(s) look the same as a training photo, which "
-            f"flatters their scores: {pairs[0]['held_out']} as {pairs[0]['train']}. "
+            f"Note: {len(pairs)} training photo(s) look the same as a val or test photo, and "
+            f"{photos.left_out} are left out: {pairs[0]['train']} as {pairs[0]['held_out']}. "
             f"All are in {folder / 'duplicates.json'}"
         )
 

@@ -9,7 +9,6 @@ from torch import nn
 from weed_core.errors import WeedscoutError
 from weed_training.architectures.hybrid import Hybrid
 from weed_training.architectures.mobilevit_eca import MobileVitEca
-from weed_training.recipe import DEFAULT_ARCH
 
 # How to make each, and its input size.
 PAPER_NETWORKS: dict[str, tuple[Callable[[], nn.Module], int]] = {
@@ -19,17 +18,15 @@ PAPER_NETWORKS: dict[str, tuple[Callable[[], nn.Module], int]] = {
     "hybrid-cnn": (partial(Hybrid, transformers=False), 224),
 }
 _ALIASES = {"dinov2-small": "vit_small_patch14_dinov2.lvd142m"}
-# A plant's crop seldom has more detail than this, whatever size a model was published at.
-_DEFAULT_ARCH_SIZE, _LARGEST_SIZE = 128, 224
+# For models that were published at far more pixels than a plant's crop has.
+_USUAL_SIZE = 224
 
 
 def own_size(arch: str) -> int:
     if arch in PAPER_NETWORKS:
         return PAPER_NETWORKS[arch][1]
-    if arch == DEFAULT_ARCH:
-        return _DEFAULT_ARCH_SIZE
     published: int = _published_config(arch).input_size[-1]
-    return published if published <= 256 else _LARGEST_SIZE
+    return published if published <= 256 else _USUAL_SIZE
 
 
 def create_backbone(arch: str, size: int, pretrained: bool) -> nn.Module:

@@ -41,7 +41,7 @@ class Augmentation:
         zoom = random.uniform(*self.zoom) * size / len(picture)
         matrix = np.asarray(cv2.getRotationMatrix2D((centre, centre), angle, zoom), np.float64)
         matrix[:, 2] += (size - 1) / 2 - centre + size * self.max_shift * random.uniform(-1, 1, 2)
-        sharpness = cv2.INTER_CUBIC if random.random() < 0.7 else cv2.INTER_LINEAR
+        sharpness = cv2.INTER_CUBIC if random.random() < 0.4 else cv2.INTER_LINEAR
         moved = cv2.warpAffine(
             picture, matrix, (size, size), flags=sharpness, borderMode=cv2.BORDER_REFLECT
         )

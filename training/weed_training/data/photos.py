@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from weed_core.cli.console import progress
 from weed_core.datasets.example import Example, read_pictures
 from weed_core.errors import BadImageError, WeedscoutError
+from weed_core.inference.head import Floats
 from weed_core.resize import resize
 from weed_training.data.augment import STORED_SCALE
+from weed_training.data.batches import Pool
 from weed_training.data.duplicates import THUMBPRINT_LENGTH, find_twins, thumbprint
 from weed_training.data.splits import Splits
 from weed_training.data.store import PictureStore
@@ -21,43 +22,50 @@ _MAX_FAULTS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Photos:
-    train: PictureStore
-    val: PictureStore
-    unlabelled: PictureStore
-    duplicates: list[tuple[Example, Example]]  # a held-out photo, and its twin that trains
+    train: Pool
+    val: Pool
+    unlabelled: Pool
+    duplicates: list[tuple[Example, Example]]  # a training photo, and its held-out twin
+    left_out: int  # of those training photos
 
 
 def read_photos(splits: Splits, size: int, workspace: Path) -> Photos:
-    """Test photos are only compared, never kept. Unlabelled twins of held-out ones are dropped."""
+    """Test photos are only compared, never kept. Twins of held-out photos do not train."""
     faults: list[BadImageError] = []
     stored_side = round(size * STORED_SCALE)
     train, unlabelled = PictureStore(stored_side, workspace), PictureStore(stored_side, workspace)
     val = PictureStore(size, workspace)
 
-    def read(
-        examples: list[Example],
-        store: PictureStore | None,
-        unless_among: NDArray[np.float32] | None = None,
-    ) -> NDArray[np.float32]:
+    def read(examples: list[Example], store: PictureStore | None) -> Floats:
         side = size if store is None else store.side
         shrink = partial(resize, width=side, height=side)
         prints = np.zeros((len(examples), THUMBPRINT_LENGTH), np.float32)
         pictures = read_pictures(progress(examples, "Reading"), faults.append, shrink)
-        for row, (_, picture) in zip(prints, pictures, strict=False):
-            row[:] = thumbprint(picture)
-            is_barred = unless_among is not None and find_twins(row[None], unless_among)
-            if store is not None and not is_barred:
+        for row, (_, picture) in enumerate(pictures):
+            prints[row] = thumbprint(picture)
+            if store is not None:
                 store.append(picture)
         return prints
 
-    train_prints = read(splits.train, train)
+    held = splits.val + splits.test
     held_prints = np.concatenate([read(splits.val, val), read(splits.test, None)])
-    read(splits.unlabelled, unlabelled, unless_among=held_prints)
+    twins = find_twins(read(splits.train, train), held_prints)
+    unlabelled.remove(list(find_twins(read(splits.unlabelled, unlabelled), held_prints)))
     if faults:
         more = len(faults) - _MAX_FAULTS_SHOWN
         lines = [*map(str, faults[:_MAX_FAULTS_SHOWN]), *([f"and {more} more"] if more > 0 else [])]
         raise WeedscoutError("\n".join(lines))
 
-    held = splits.val + splits.test
-    twins = find_twins(held_prints, train_prints)
-    return Photos(train, val, unlabelled, [(held[i], splits.train[j]) for i, j in twins.items()])
+    classes = np.array(splits.classes(splits.train))
+    # Where most of a class looks alike, its photos are plain rather than copies.
+    twins_in = np.bincount(classes[list(twins)], minlength=len(splits.labels))
+    spare = np.bincount(classes) > 2 * twins_in
+    left_out = [index for index in twins if spare[classes[index]]]
+    train.remove(left_out)
+    return Photos(
+        train=Pool(train, np.delete(classes, left_out)),
+        val=Pool(val, np.array(splits.classes(splits.val))),
+        unlabelled=Pool(unlabelled),
+        duplicates=[(splits.train[i], held[j]) for i, j in twins.items()],
+        left_out=len(left_out),
+    )

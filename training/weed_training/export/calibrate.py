@@ -16,6 +16,7 @@ from weed_core.inference.head import Floats, Head, Indices, apply_head, logits_o
 REJECTED_SHARE = 0.005
 _FINAL_AXES = 32
 _FOLDS = 5
+_FEW_PHOTOS_MARGIN = 1.1
 _TEMPERATURE_RANGE = (0.25, 10.0)
 
 Embedded = tuple[Floats, Indices]
@@ -48,6 +49,8 @@ def calibrate(weights: Floats, bias: Floats, train: Embedded, val: Embedded | No
         )
     # One limit serves all classes: each has too few photos for a quantile of its own.
     limit = np.quantile(distances, 1 - REJECTED_SHARE, method="weibull")
+    if len(distances) < 1 / REJECTED_SHARE:  # too few to show that quantile: it lies past them all
+        limit *= _FEW_PHOTOS_MARGIN
     return replace(head, max_distance=np.full_like(bias, limit))
 
 

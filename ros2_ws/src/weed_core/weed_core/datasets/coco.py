@@ -18,6 +18,8 @@ def read_coco(paths: Sequence[Path]) -> Dataset:
         try:
             document = json.loads(read_text(path))
             names = {entry["id"]: entry["name"].strip() for entry in document["categories"]}
+            if not all(names.values()):
+                raise ValueError("a category has no name")
             examples += _read_examples(path, document, names)
         except KeyError as error:
             raise WeedscoutError(f"{path} is not whole COCO: it has no entry {error}") from error

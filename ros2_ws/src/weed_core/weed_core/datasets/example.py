@@ -1,5 +1,6 @@
 """What every data set is read into."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -104,7 +105,7 @@ def _cut(pixels: Pixels, example: Example) -> Pixels:
     x, y, box_width, box_height = example.box[:4]
     left, right = max(0, x * across), min(width, (x + box_width) * across)
     top, bottom = max(0, y * down), min(height, (y + box_height) * down)
-    if left >= right or top >= bottom:
+    if left >= right or top >= bottom or math.isnan(sum(example.box)):
         raise BadImageError(f"a {example.label} box is empty or lies outside {example.path}")
     box = [int(left), int(top), max(1, round(right - left)), max(1, round(bottom - top))]
     return crop_plant(pixels, box)

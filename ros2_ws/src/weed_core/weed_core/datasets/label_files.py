@@ -1,5 +1,6 @@
 """What the readers of label files share: their text, and finding the photos that they name."""
 
+import unicodedata
 from collections import defaultdict
 from functools import cached_property
 from pathlib import Path
@@ -33,7 +34,7 @@ class PhotoLocator:
         for folder in (self._folder, self._root / "images", self._root):
             if (folder / relative).is_file():
                 return folder / relative
-        found = self._photos_by_name.get(relative.name.casefold(), [])
+        found = self._photos_by_name.get(_fold(relative.name), [])
         if len(found) > 1 and (split := split_within(self._label_file.stem)):
             found = [path for path in found if split_within(path.parent.name) == split] or found
         if len(found) > 1:
@@ -44,6 +45,11 @@ class PhotoLocator:
     def _photos_by_name(self) -> dict[str, list[Path]]:
         photos = defaultdict(list)
         for path in find_photos(self._root):
-            photos[path.name.casefold()].append(path)
-            photos[path.stem.casefold()].append(path)
+            photos[_fold(path.name)].append(path)
+            photos[_fold(path.stem)].append(path)
         return photos
+
+
+def _fold(name: str) -> str:
+    """macOS stores accents apart from their letters, and Windows ignores case."""
+    return unicodedata.normalize("NFC", name).casefold()

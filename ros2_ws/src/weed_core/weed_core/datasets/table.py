@@ -55,8 +55,10 @@ def _read_examples(path: Path) -> Iterator[Example]:
             raise WeedscoutError(
                 f"line {line} of {path}: the split '{row['split']}' is not train, val or test"
             )
-        label = names.get(row["label"], row["label"])
-        yield Example(locate(row["file"]), label, split, group=row.get("group", ""))
+        label = re.sub(r"^(\d+)\.0+$", r"\1", row["label"])  # pandas writes 3 as 3.0
+        yield Example(
+            locate(row["file"]), names.get(label, label), split, group=row.get("group", "")
+        )
 
 
 def _read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
