@@ -33,7 +33,7 @@ if [[ $(cat "$venv/kind" 2>/dev/null) != "$ros $ros_prefix $root" ]]; then
   else
     "${PYTHON:-python3}" -m venv "$venv"
   fi
-  "$venv/bin/pip" install --quiet --disable-pip-version-check "uv==$uv_version"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --ignore-installed "uv==$uv_version"
   echo "$ros $ros_prefix $root" >"$venv/kind"
 fi
 
