@@ -3,8 +3,7 @@ Few-Shot Noxious Weed Recognition".
 
 The paper's text gives widths of 32, 64 and 128, sides of 112 and 56, and final features of
 28 x 28 x 128, but not which block strides. Here the second and the fourth do. Heads and the
-feed-forward ratio are MobileViT's. These widths give about 0.4 million weights, not the paper's
-18.6 MB.
+feed-forward ratio are MobileViT's. These widths give a file of 2 MB, not the paper's 18.6 MB.
 """
 
 from collections import OrderedDict
