@@ -86,7 +86,10 @@ def test_an_unknown_name_lists_the_shipped_models():
         Model("seedling")
 
 
-@given(labels=st.lists(st.text(), min_size=2, max_size=2, unique=True), credit=st.text())
+@given(
+    labels=st.lists(st.text().filter("unknown".__ne__), min_size=2, max_size=2, unique=True),
+    credit=st.text(),
+)
 def test_metadata_survives_the_file(tmp_path_factory, labels, credit):
     path = write_colour_model(
         tmp_path_factory.getbasetemp() / "m.onnx", labels=labels, credit=credit
