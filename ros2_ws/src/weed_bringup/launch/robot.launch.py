@@ -12,7 +12,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 
 from launch import LaunchContext, LaunchDescription
-from weed_bringup.robot import NODES
+from weed_perception import NODE_NAMES
 
 # Arguments that, where they are given, replace the parameter of the same name in params_file.
 OVERRIDES = {
@@ -49,7 +49,7 @@ def _processes(context: LaunchContext) -> list[Node]:
     if _is_true("composed", context):
         executables = [("weed_bringup", "robot")]
     else:
-        executables = [("weed_perception", name) for name in NODES]
+        executables = [("weed_perception", name) for name in NODE_NAMES]
     return [
         Node(
             package=package,

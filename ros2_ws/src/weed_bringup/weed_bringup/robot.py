@@ -1,9 +1,8 @@
 """All nodes in one process, so that frames pass between them by reference."""
 
+from weed_perception import NODE_NAMES
 from weed_perception.main import run
-
-NODES = ("camera", "enhancer", "classifier")
 
 
 def main() -> None:
-    run(*NODES)
+    run(*NODE_NAMES)

@@ -11,6 +11,7 @@ from weed_core.errors import BadImageError
 from weed_core.frame import Frame
 from weed_core.mailbox import Mailbox
 from weed_core.sources.messages import decode_message
+from weed_perception import NODE_NAMES
 from weed_perception.conversions import stamp_ns_of
 
 _IMAGE_TYPES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
@@ -90,7 +91,7 @@ class TopicInbox(Inbox):
                 for name, types in self._node.get_topic_names_and_types()
                 if types[0] in _IMAGE_TYPES
                 and any(
-                    info.node_name not in ("camera", "enhancer", "classifier")
+                    info.node_name not in NODE_NAMES
                     for info in self._node.get_publishers_info_by_topic(name)
                 )
             ]

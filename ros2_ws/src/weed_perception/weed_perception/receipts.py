@@ -33,7 +33,7 @@ class Receipts:
             node.create_subscription(kind, topic, partial(self._receive, topic), RESULTS_DEPTH)
 
     def wait_for_consumers(self, images: ImagePublisher) -> None:
-        self.waiting_for = "the enhancer and the classifier to start; lossless:=false plays alone"
+        self.waiting_for = "the enhancer and the classifier, as the parameter lossless is true"
         resolved = [self._node.resolve_topic_name(topic) for topic in _RESULTS]
         while images.subscribers < len(_RESULTS) or not all(
             map(self._node.count_publishers, resolved)

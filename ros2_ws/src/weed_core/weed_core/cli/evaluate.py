@@ -64,8 +64,8 @@ def _print_table(scores: "Scores") -> None:
     print(f"{'':{width}}  photos  precision  recall      F1")
     for label, photos, precision, recall, f1 in rows:
         print(f"{label:{width}}  {photos:6}  {precision:9.1%}  {recall:6.1%}  {f1:6.1%}")
-    error = "" if scores.calibration_error is None else f"{scores.calibration_error:.1%}"
+    error = "undefined" if scores.calibration_error is None else f"{scores.calibration_error:.1%}"
     print(
         f"\naccuracy {scores.accuracy:.1%}, unknown {scores.unknown_fraction:.1%}, "
-        f"calibration error {error or 'undefined'}"
+        f"calibration error {error}"
     )
