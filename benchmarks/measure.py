@@ -26,3 +26,9 @@ def print_header(*titles: str) -> None:
 def print_row(cells: Sequence[object]) -> None:
     texts = (f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in cells)
     print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def print_table(titles: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print_header(*titles)
+    for row in rows:
+        print_row(row)

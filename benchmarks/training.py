@@ -12,9 +12,9 @@ from torch.nn.functional import cross_entropy
 
 from benchmarks.measure import as_frame, print_header, print_row
 from weed_training.data.augment import STORED_SCALE
-from weed_training.data.batches import Pool
+from weed_training.data.batches import Pool, Pools
 from weed_training.data.store import PictureStore
-from weed_training.loop import Pools, Trainer
+from weed_training.loop import Trainer
 from weed_training.network import Embedder, Net
 from weed_training.processes import this_process
 from weed_training.recipe import Recipe
@@ -25,7 +25,7 @@ _STEPS, _ROUNDS, _CLASSES = 12, 5, 8
 
 
 def run(photos: list[Path]) -> bool:
-    recipe = replace(Recipe(), size=DEFAULT_SIZES[0], epochs=_ROUNDS + 1)
+    recipe = replace(Recipe(), size=DEFAULT_SIZES[0], epochs=_ROUNDS + 1, learning_rate=1e-3)
     count = _STEPS * recipe.batch_size
     with tempfile.TemporaryDirectory() as scratch, this_process() as process:
         side = round(recipe.size * STORED_SCALE)
@@ -34,16 +34,16 @@ def run(photos: list[Path]) -> bool:
             store.append(picture)
         net = Net(Embedder(recipe.arch, recipe.size, pretrained=False), _CLASSES)
         pools = Pools(Pool(store, np.arange(count) % _CLASSES), nothing, nothing)
-        trainer = Trainer(net, pools, recipe, process)
+        epochs = Trainer(net, pools, recipe, process).epochs()
         optimiser = torch.optim.AdamW(net.parameters(), fused=True)
         shape = recipe.batch_size, recipe.size, recipe.size, 3
         pixels = torch.randint(256, shape, dtype=torch.uint8, device=process.device)
         classes = torch.arange(recipe.batch_size, device=process.device) % _CLASSES
 
         times_s = []
-        for number in range(_ROUNDS + 1):
+        for _ in range(_ROUNDS + 1):
             start_s = time.perf_counter()
-            trainer.run_epoch(number + 1)
+            next(epochs)
             middle_s = time.perf_counter()
             for _ in range(_STEPS):
                 optimiser.zero_grad()

@@ -12,7 +12,7 @@ from weed_core.inference.prepare import Preparer
 from weed_core.photos import write_photo
 from weed_core.resize import resize
 from weed_training.data.augment import AUGMENTATIONS
-from weed_training.data.batches import Epoch, Pool
+from weed_training.data.batches import Batches, Pool, Pools
 from weed_training.data.roles import assign_roles
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.data.store import PictureStore
@@ -89,9 +89,10 @@ def epoch_of(folder, classes, rank=0, processes=1, pictures=None, **changes):
         store.append(pictures[i] if pictures else np.full((32, 32, 3), 200 * index + i, np.uint8))
     plain = {"size": 32, "batch_size": 4, "augmentation": "none", "enhancement": "none"}
     recipe = make_recipe(changes=plain | {"mixup": 0, "cutmix": 0, "balance": 0} | changes)
-    pools = Pool(store, np.array(classes)), Pool(PictureStore(32, folder))
-    epoch = Epoch(*pools, recipe, 1, rank, processes)
-    return [epoch[step] for step in range(len(epoch))]
+    nothing = Pool(PictureStore(32, folder))
+    pools = Pools(Pool(store, np.array(classes)), nothing, nothing)
+    batches = Batches(pools, recipe, rank, processes)
+    return [batches[step] for step in range(batches.per_epoch)]
 
 
 def test_processes_share_an_epoch_without_overlap(tmp_path):

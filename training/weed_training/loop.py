@@ -6,8 +6,8 @@ import math
 import os
 import time
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -23,33 +23,27 @@ from weed_core.cli.console import progress
 from weed_core.files import write_atomically
 from weed_core.frame import Pixels
 from weed_core.inference.prepare import Preparer
-from weed_training.data.batches import Batch, Epoch, Pool, sample_of
+from weed_training.data.batches import Batch, Batches, Pools, sample_of
 from weed_training.method.objective import Objective
 from weed_training.network import Net
+from weed_training.optimiser import make_optimiser, rate_at
 from weed_training.processes import Process
 from weed_training.recipe import Recipe
 
-_WARM_UP_SHARE = 0.05
 _VALIDATIONS = 20
 # An epoch of a small data set takes less time than saving it.
 CHECKPOINT_INTERVAL_S = 30.0
 _MAX_LOADERS = 8
 
 
-@dataclass(frozen=True)
-class Pools:
-    train: Pool
-    val: Pool
-    unlabelled: Pool
-
-
 class Trainer:
     def __init__(self, net: Net, pools: Pools, recipe: Recipe, process: Process) -> None:
         self._net, self._pools, self._recipe, self._process = net, pools, recipe, process
+        self._batches = Batches(pools, recipe, process.rank, process.count)
         objective = Objective(net, recipe, has_unlabelled=len(pools.unlabelled.pictures) > 0)
         self._objective = objective.to(process.device)
         net.to(memory_format=torch.channels_last)
-        self._optimiser = _optimiser(objective, recipe)
+        self._optimiser = make_optimiser(objective, recipe.weight_decay)
         self._scaler = torch.amp.GradScaler(enabled=process.device.type == "cuda")
         self._stepper: nn.Module = objective
         if process.count > 1:
@@ -67,8 +61,7 @@ class Trainer:
         log = SummaryWriter(str(folder), purge_step=first + 1) if self._process.is_main else None
         saved_s = time.monotonic()
         try:
-            for number in range(first + 1, epochs + 1):
-                figures = self.run_epoch(number)
+            for number, figures in enumerate(self.epochs(first), first + 1):
                 self._record["epochs_done"] = number
                 if log is None:
                     continue
@@ -89,32 +82,35 @@ class Trainer:
             self._net.load_state_dict(self._record["best"])
         self._net.cpu().eval()
 
-    def run_epoch(self, number: int) -> dict[str, float]:
-        """Returns the mean of each loss."""
-        recipe, process, pools = self._recipe, self._process, self._pools
-        epoch = Epoch(pools.train, pools.unlabelled, recipe, number, process.rank, process.count)
+    def epochs(self, done: int = 0) -> Iterator[dict[str, float]]:
+        """Runs one at a time, and gives the mean of each loss."""
+        recipe, process, steps = self._recipe, self._process, self._batches.per_epoch
         # On a CPU, loaders would only take cores from the network.
         on_gpu = process.device.type == "cuda"
         loaders = min(_MAX_LOADERS, os.cpu_count() or 1) if on_gpu else 0
-        batches: Iterable[Batch] = DataLoader(
-            epoch,
+        loader = DataLoader(
+            self._batches,
             batch_size=None,
+            sampler=range(done * steps, len(self._batches)),
             num_workers=loaders,
             pin_memory=on_gpu,
             multiprocessing_context="fork" if loaders else None,
         )
-        if process.is_main:
-            batches = progress(batches, f"Epoch {number}/{recipe.epochs}", len(epoch))
-        seeds = np.random.default_rng([recipe.seed, number, process.rank])
-        torch.manual_seed(seeds.integers(2**63))
-        self._stepper.train()
-        sums: Counter[str] = Counter()
-        for step, batch in enumerate(batches):
-            done = (number - 1 + (step + 0.5) / len(epoch)) / recipe.epochs
-            sums.update(self.step(batch, recipe.learning_rate * _schedule(done)))
-        return {name: float(total) / len(epoch) for name, total in sums.items()}
+        coming = iter(loader)
+        for number in range(done + 1, recipe.epochs + 1):
+            batches: Iterable[Batch] = islice(coming, steps)
+            if process.is_main:
+                batches = progress(batches, f"Epoch {number}/{recipe.epochs}", steps)
+            seeds = np.random.default_rng([recipe.seed, number, process.rank])
+            torch.manual_seed(seeds.integers(2**63))
+            self._stepper.train()
+            sums: Counter[str] = Counter()
+            for step, batch in enumerate(batches):
+                share = (number - 1 + (step + 0.5) / steps) / recipe.epochs
+                sums.update(self._step(batch, recipe.learning_rate * rate_at(share)))
+            yield {name: float(total) / steps for name, total in sums.items()}
 
-    def step(self, batch: Batch, learning_rate: float) -> dict[str, Tensor]:
+    def _step(self, batch: Batch, learning_rate: float) -> dict[str, Tensor]:
         for group in self._optimiser.param_groups:
             group["lr"] = learning_rate
         device = self._process.device
@@ -168,15 +164,3 @@ class Trainer:
             features = self._infer(self._net.embedder, (train.pictures[i] for i in sample))
             classes = torch.tensor(train.classes[sample], device=process.device)
             self._objective.prototypes.start_from(features, classes)
-
-
-def _optimiser(module: nn.Module, recipe: Recipe) -> torch.optim.Optimizer:
-    groups: list[dict[str, Any]] = [
-        {"params": [p for p in module.parameters() if p.ndim > 1]},
-        {"params": [p for p in module.parameters() if p.ndim <= 1], "weight_decay": 0.0},
-    ]
-    return torch.optim.AdamW(groups, weight_decay=recipe.weight_decay, fused=True)
-
-
-def _schedule(done: float) -> float:
-    return min(done / _WARM_UP_SHARE, (1 + math.cos(math.pi * done)) / 2)

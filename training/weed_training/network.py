@@ -26,10 +26,13 @@ class Embedder(nn.Module):
         except (RuntimeError, AssertionError) as error:
             raise WeedscoutError(f"{arch} does not take {size} px: {error}") from error
 
-    def forward(self, pixels: Tensor) -> Tensor:
+    def normalised(self, pixels: Tensor) -> Tensor:
         bgr = pixels.float().permute(0, 3, 1, 2)  # (n, size, size, 3) to (n, 3, size, size)
         rgb = bgr[:, [2, 1, 0]].contiguous(memory_format=torch.channels_last)
-        embeddings: Tensor = self.backbone((rgb - self.mean) * self.scale)
+        return (rgb - self.mean) * self.scale
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        embeddings: Tensor = self.backbone(self.normalised(pixels))
         return embeddings
 
 

@@ -15,16 +15,18 @@ class Recipe:
     arch: str = setting(DEFAULT_ARCH, "One of the papers' networks, or a timm model.")
     pretrained: bool = setting(True, "Start a timm model from its published weights.")
     size: int = setting(0, "The input's side in pixels; 0 chooses it.", (0, 1024))
-    enhancement: str = setting("msrecr", "For each crop.", choices=("msrecr", "msrcr", "none"))
+    enhancement: str = setting("none", "For each crop.", choices=("msrecr", "msrcr", "none"))
     epochs: int = setting(0, "0 fits the number to the size of the data.", (0, 100_000))
     batch_size: int = setting(32, "Labelled photos in a step, for each process.", (2, 4096))
-    learning_rate: float = setting(1e-3, "AdamW's highest.", (1e-7, 1.0))
+    learning_rate: float = setting(0.0, "AdamW's highest; 0 chooses it.", (0.0, 1.0))
     weight_decay: float = setting(0.05, "AdamW's.", (0.0, 1.0))
     label_smoothing: float = setting(0.1, "The share spread over all classes.", (0.0, 0.5))
     seed: int = setting(0, "Decides everything random but the splits.", (0, 2**32 - 1))
 
     augmentation: str = setting(
-        "field", "Which changes.", choices=("field", "mobilevit-eca", "few-shot-hybrid", "none")
+        "field",
+        "Which changes.",
+        choices=("field", "tiles", "mobilevit-eca", "few-shot-hybrid", "none"),
     )
     mixup: float = setting(0.0, "The share of batches with MixUp.", (0.0, 1.0))
     cutmix: float = setting(0.0, "The share of batches with CutMix.", (0.0, 1.0))
@@ -51,6 +53,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     | {
         "arch": "mobilevit-eca",
         "augmentation": "mobilevit-eca",
+        "enhancement": "msrecr",
         "epochs": 350,
         "batch_size": 64,
         "weight_decay": 0.01,
@@ -60,7 +63,6 @@ PRESETS: dict[str, dict[str, Any]] = {
     | {
         "arch": "hybrid",
         "augmentation": "few-shot-hybrid",
-        "enhancement": "none",
         "epochs": 200,
         "learning_rate": 5e-4,
         "weight_decay": 1e-4,

@@ -4,7 +4,7 @@ from dataclasses import replace
 from statistics import median
 
 from weed_core.datasets.example import Example, read_pictures
-from weed_training.architectures import own_size
+from weed_training.architectures import PAPER_NETWORKS, own_size
 from weed_training.data.batches import needs_second_view
 from weed_training.data.splits import Splits
 from weed_training.recipe import DEFAULT_ARCH, Recipe
@@ -15,17 +15,21 @@ _MEASURED_PHOTOS = 50
 # What the default network learns from in about a quarter of an hour on two cores.
 _PIXELS_IN_A_RUN = 130_000 * 128**2
 _MIN_EPOCHS, _MAX_EPOCHS = 10, 100
+# A higher rate would wash out what pretrained weights know.
+_PRETRAINED_RATE, _UNTRAINED_RATE = 4e-4, 1e-3
 
 
 def settle(recipe: Recipe, splits: Splits) -> Recipe:
-    """With the size and the number of epochs filled in."""
+    """With the size, the number of epochs and the learning rate filled in."""
     size = recipe.size or (
         _size_for(splits.train) if recipe.arch == DEFAULT_ARCH else own_size(recipe.arch)
     )
     views = 1 + needs_second_view(recipe, bool(splits.unlabelled)) + 2 * bool(splits.unlabelled)
     epoch_pixels = views * max(len(splits.train), len(splits.unlabelled)) * size**2
     epochs = recipe.epochs or min(max(_PIXELS_IN_A_RUN // epoch_pixels, _MIN_EPOCHS), _MAX_EPOCHS)
-    return replace(recipe, size=size, epochs=epochs)
+    is_pretrained = recipe.pretrained and recipe.arch not in PAPER_NETWORKS
+    rate = recipe.learning_rate or (_PRETRAINED_RATE if is_pretrained else _UNTRAINED_RATE)
+    return replace(recipe, size=size, epochs=epochs, learning_rate=rate)
 
 
 def _size_for(examples: list[Example]) -> int:

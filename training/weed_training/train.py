@@ -16,11 +16,12 @@ from weed_core.evaluation.metrics import Scores
 from weed_core.files import write_atomically
 from weed_core.inference.metadata import CROP, Metadata
 from weed_core.inference.model import Model, write_model
+from weed_training.data.batches import Pools
 from weed_training.data.photos import Photos, read_photos
 from weed_training.data.roles import MIN_SCORE, assign_roles
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.export.finish import finish
-from weed_training.loop import Pools, Trainer
+from weed_training.loop import Trainer
 from weed_training.method.teacher import teach
 from weed_training.network import Embedder, Net
 from weed_training.processes import Process
@@ -63,7 +64,7 @@ def run(job: Job, process: Process) -> Scores | None:
     photos = read_photos(splits, recipe.size, folder)
     if process.is_main:
         _report(photos, folder, process)
-    train, val, unlabelled = photos.train, photos.val, photos.unlabelled
+    train, val, unlabelled = photos.pools
     if recipe.teacher:
         train, unlabelled = teach(recipe.teacher, splits.labels, train, unlabelled, process.device)
     Trainer(net, Pools(train, val, unlabelled), recipe, process).fit(folder)
@@ -92,7 +93,7 @@ def _refuse_replacing(job: Job, folder: Path) -> None:
 
 
 def _report(photos: Photos, folder: Path, process: Process) -> None:
-    counts = (len(pool.pictures) for pool in (photos.train, photos.val, photos.unlabelled))
+    counts = (len(pool.pictures) for pool in photos.pools)
     process.say("Photos: {} to train on, {} to validate on, {} unlabelled".format(*counts))
     if photos.duplicates:
         pairs = [{"train": str(a.path), "held_out": str(b.path)} for a, b in photos.duplicates]

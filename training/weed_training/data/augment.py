@@ -21,12 +21,18 @@ class Augmentation:
     saturation: tuple[float, float] = (1, 1)
     channel_gain: tuple[float, float] = (1, 1)
     blurred_share: float = 0
+    streaked_share: float = 0  # as by the robot's motion
+    shaded_share: float = 0  # in part, as by the robot itself
     noise: float = 0  # of full scale
 
     def __call__(self, picture: Pixels, size: int, random: np.random.Generator) -> Pixels:
         picture = self._recolour(self._move(picture, size, random), random)
         if random.random() < self.blurred_share:
             picture = cv2.GaussianBlur(picture, (0, 0), random.uniform(0.1, 2.0))
+        if self.streaked_share and random.random() < self.streaked_share:
+            picture = _streak(picture, random)
+        if self.shaded_share and random.random() < self.shaded_share:
+            picture = _shade(picture, random)
         if self.noise:
             grain = 255 * self.noise * random.standard_normal(picture.shape, np.float32)
             picture = cv2.add(picture, grain, dtype=cv2.CV_8U)
@@ -54,6 +60,20 @@ class Augmentation:
         return cv2.transform(picture, gains * mixing)
 
 
+def _streak(picture: Pixels, random: np.random.Generator) -> Pixels:
+    length = 1 + round(len(picture) * random.uniform(0.01, 0.04))
+    return cv2.blur(picture, (length, 1) if random.random() < 0.5 else (1, length))
+
+
+def _shade(picture: Pixels, random: np.random.Generator) -> Pixels:
+    """A shadow with a straight edge."""
+    angle, places = random.uniform(0, 2 * np.pi), np.linspace(-1, 1, 32)
+    across = np.cos(angle) * places + np.sin(angle) * places[:, None] + random.uniform(-0.7, 0.7)
+    light = np.interp(across, [0, random.uniform(0.05, 0.4)], [random.uniform(0.3, 0.7), 1])
+    levels = cv2.resize((255 * light).astype(np.uint8), picture.shape[:2])
+    return cv2.multiply(picture, cv2.cvtColor(levels, cv2.COLOR_GRAY2BGR), scale=1 / 255)
+
+
 AUGMENTATIONS = {
     "field": Augmentation(
         max_turn_deg=180,
@@ -63,6 +83,20 @@ AUGMENTATIONS = {
         brightness=(0.7, 1.35),
         saturation=(0.75, 1.25),
         channel_gain=(0.93, 1.07),
+        blurred_share=0.1,
+        streaked_share=0.15,
+        shaded_share=0.2,
+    ),
+    # Tiles have no plant to keep in the middle, and no soil to hold their white balance.
+    "tiles": Augmentation(
+        max_turn_deg=180,
+        from_above=True,
+        zoom=(0.9, 1.3),
+        max_shift=0.08,
+        brightness=(0.7, 1.35),
+        saturation=(0.7, 1.3),
+        channel_gain=(0.85, 1.15),
+        shaded_share=0.2,
     ),
     "mobilevit-eca": Augmentation(
         max_turn_deg=30,

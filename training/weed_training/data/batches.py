@@ -1,7 +1,8 @@
 """Stored photos to the network's batches, through the robot's own preparation."""
 
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -32,9 +33,10 @@ class Pool:
     taught: Floats | None = None  # a teacher's probabilities
 
 
-def steps_per_epoch(labelled: int, unlabelled: int, batch_size: int, processes: int) -> int:
-    """An epoch is a pass over the labelled or the unlabelled photos, whichever are more."""
-    return max(1, max(labelled, unlabelled) // (batch_size * processes))
+class Pools(NamedTuple):
+    train: Pool
+    val: Pool
+    unlabelled: Pool
 
 
 def needs_second_view(recipe: Recipe, has_unlabelled: bool) -> bool:
@@ -44,40 +46,43 @@ def needs_second_view(recipe: Recipe, has_unlabelled: bool) -> bool:
     )
 
 
-class Epoch(Dataset[Batch]):
-    """Each batch depends only on seed, epoch, step and rank, so a resumed run repeats exactly."""
+class Batches(Dataset[Batch]):
+    """All of a run's, in one row, so that loaders work ahead across the end of an epoch.
 
-    def __init__(
-        self,
-        labelled: Pool,
-        unlabelled: Pool,
-        recipe: Recipe,
-        number: int,
-        rank: int,
-        processes: int,
-    ) -> None:
-        assert labelled.classes is not None
-        self._labelled, self._unlabelled, self._classes = labelled, unlabelled, labelled.classes
-        self._recipe = recipe
-        self._seed = [recipe.seed, number, rank]
+    Each depends only on seed, epoch, step and rank, so a resumed run repeats exactly.
+    """
+
+    def __init__(self, pools: Pools, recipe: Recipe, rank: int, processes: int) -> None:
+        assert pools.train.classes is not None
+        self._labelled, self._unlabelled = pools.train, pools.unlabelled
+        self._classes = pools.train.classes
+        self._recipe, self._rank, self._processes = recipe, rank, processes
         self._prepare = Preparer(recipe.size, recipe.enhancement)
-        counts = len(labelled.pictures), len(unlabelled.pictures)
-        steps = steps_per_epoch(*counts, recipe.batch_size, processes)
-        random = np.random.default_rng([recipe.seed, number])
-
-        def deal(weights: Any) -> Indices:
-            shape = steps, processes, min(recipe.batch_size, len(weights))
-            return draw(weights, int(np.prod(shape)), random).reshape(shape)[:, rank]
-
-        self._order = deal(np.bincount(self._classes)[self._classes] ** -recipe.balance)
-        self._unlabelled_order = deal(np.ones(counts[1])) if counts[1] else None
+        self._orders = lru_cache(maxsize=1)(self._deal)
+        # An epoch is a pass over the labelled or the unlabelled photos, whichever are more.
+        most = max(len(pools.train.pictures), len(pools.unlabelled.pictures))
+        self.per_epoch = max(1, most // (recipe.batch_size * processes))
 
     def __len__(self) -> int:
-        return len(self._order)
+        return self._recipe.epochs * self.per_epoch
 
-    def __getitem__(self, step: int) -> Batch:
-        recipe, random = self._recipe, np.random.default_rng([*self._seed, step, 1])
-        indices = self._order[step]
+    def _deal(self, epoch: int) -> tuple[Indices, Indices | None]:
+        """Each step's labelled and unlabelled photos."""
+        recipe, random = self._recipe, np.random.default_rng([self._recipe.seed, epoch])
+
+        def deal(weights: Any) -> Indices:
+            shape = self.per_epoch, self._processes, min(recipe.batch_size, len(weights))
+            return draw(weights, int(np.prod(shape)), random).reshape(shape)[:, self._rank]
+
+        labelled = deal(np.bincount(self._classes)[self._classes] ** -recipe.balance)
+        count = len(self._unlabelled.pictures)
+        return labelled, deal(np.ones(count)) if count else None
+
+    def __getitem__(self, index: int) -> Batch:
+        recipe, epoch, step = self._recipe, 1 + index // self.per_epoch, index % self.per_epoch
+        random = np.random.default_rng([recipe.seed, epoch, self._rank, step, 1])
+        order, unlabelled_order = self._orders(epoch)
+        indices = order[step]
         pixels, own = self._view(self._labelled, indices, random), 1.0
         chance = random.random()
         if chance < recipe.mixup + recipe.cutmix:
@@ -91,10 +96,10 @@ class Epoch(Dataset[Batch]):
         }
         if self._labelled.taught is not None:
             batch["taught"] = mix_targets(self._labelled.taught[indices], own)
-        if needs_second_view(recipe, self._unlabelled_order is not None):
+        if needs_second_view(recipe, unlabelled_order is not None):
             batch["second_view"] = self._view(self._labelled, indices, random)
-        if self._unlabelled_order is not None:
-            indices = self._unlabelled_order[step]
+        if unlabelled_order is not None:
+            indices = unlabelled_order[step]
             batch["unlabelled"] = self._view(self._unlabelled, indices, random)
             if recipe.pseudo_labels or recipe.contrast_weight:
                 batch["unlabelled_second_view"] = self._view(self._unlabelled, indices, random)

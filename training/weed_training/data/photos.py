@@ -12,7 +12,7 @@ from weed_core.errors import BadImageError, WeedscoutError
 from weed_core.inference.head import Floats
 from weed_core.resize import resize
 from weed_training.data.augment import STORED_SCALE
-from weed_training.data.batches import Pool
+from weed_training.data.batches import Pool, Pools
 from weed_training.data.duplicates import THUMBPRINT_LENGTH, find_twins, thumbprint
 from weed_training.data.splits import Splits
 from weed_training.data.store import PictureStore
@@ -22,9 +22,7 @@ _MAX_FAULTS_SHOWN = 50
 
 @dataclass(frozen=True)
 class Photos:
-    train: Pool
-    val: Pool
-    unlabelled: Pool
+    pools: Pools
     duplicates: list[tuple[Example, Example]]  # a training photo, and its held-out twin
     left_out: int  # of those training photos
 
@@ -63,9 +61,11 @@ def read_photos(splits: Splits, size: int, workspace: Path) -> Photos:
     left_out = [index for index in twins if spare[classes[index]]]
     train.remove(left_out)
     return Photos(
-        train=Pool(train, np.delete(classes, left_out)),
-        val=Pool(val, np.array(splits.classes(splits.val))),
-        unlabelled=Pool(unlabelled),
+        pools=Pools(
+            Pool(train, np.delete(classes, left_out)),
+            Pool(val, np.array(splits.classes(splits.val))),
+            Pool(unlabelled),
+        ),
         duplicates=[(splits.train[i], held[j]) for i, j in twins.items()],
         left_out=len(left_out),
     )
