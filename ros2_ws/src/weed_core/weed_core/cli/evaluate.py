@@ -9,9 +9,12 @@ from weed_core.cli.console import Problems, progress, say
 from weed_core.cli.options import DataArgument, JsonOption, ModelOption, OverwriteOption
 from weed_core.cli.outputs import refuse_overwriting
 from weed_core.defaults import DEFAULT_MODEL
+from weed_core.errors import WeedscoutError
 
 if TYPE_CHECKING:
+    from weed_core.evaluation.finding import FindingScore
     from weed_core.evaluation.metrics import Scores
+    from weed_core.inference.model import Model
 
 
 def evaluate(
@@ -24,35 +27,101 @@ def evaluate(
     fold: Annotated[int, typer.Option(min=0, help="For a data set with its own folds.")] = 0,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Score a model on a data set's test split, or else on val, or else on all of it."""
+    """Score naming and finding on a data set's test split, or else on val, or else on all."""
+    from weed_core.datasets.outlines import has_only_outlines
+    from weed_core.inference.model import Model
+
+    loaded, problems = Model(model), _DistinctProblems()
+    if not has_only_outlines(data):
+        _score_species(data, loaded, fold, confusion, overwrite, as_json, problems)
+    elif confusion:
+        raise WeedscoutError(f"{data} names no species, so there is no confusion matrix to draw")
+    elif loaded.metadata.subject == "tiles":
+        raise WeedscoutError(f"{data} can only score finding plants, and {model} names tiles")
+    else:
+        _score_outlines(data, as_json, problems)
+    problems.fail_if_any()
+
+
+class _DistinctProblems(Problems):
+    """Naming and finding read the same photos, and a bad one is worth one message."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
+    def report(self, error: Exception) -> None:
+        if str(error) not in self._said:
+            self._said.add(str(error))
+            super().report(error)
+
+
+def _score_species(
+    data: Path,
+    model: "Model",
+    fold: int,
+    confusion: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    problems: Problems,
+) -> None:
     from weed_core.datasets.example import match_labels
+    from weed_core.datasets.frames import boxed_frames, held_out_frames
     from weed_core.datasets.reading import held_out, read_dataset
     from weed_core.evaluation.confusion import draw_confusion
     from weed_core.evaluation.evaluate import evaluate as run
+    from weed_core.evaluation.finding import score_finding
     from weed_core.evaluation.latency import latency_ms
-    from weed_core.inference.model import Model
     from weed_core.photos import write_photo
 
-    loaded = Model(model)
-    examples = match_labels(held_out(read_dataset(data, fold)), loaded.metadata.labels)
+    dataset = read_dataset(data, fold)
+    examples = match_labels(held_out(dataset), model.metadata.labels)
+    frames = [] if model.metadata.subject == "tiles" else boxed_frames(dataset)
+    frames = held_out_frames(frames, {example.split for example in examples})
     if confusion:
-        refuse_overwriting([confusion], (example.path for example in examples), overwrite)
-    if strangers := sorted({example.label for example in examples} - set(loaded.metadata.labels)):
+        photos = [example.path for example in examples] + [frame.path for frame in frames]
+        refuse_overwriting([confusion], photos, overwrite)
+    if strangers := sorted({example.label for example in examples} - set(model.metadata.labels)):
         say(f"The model does not know {', '.join(strangers)}; these photos count as wrong.")
 
-    problems = Problems()
-    scores = run(loaded, progress(examples, "Naming"), problems.report)
-    split, latency = examples[0].split or "all", latency_ms(loaded)
+    scores = run(model, progress(examples, "Naming"), problems.report)
+    finding = score_finding(progress(frames, "Finding"), problems.report) if frames else None
+    split, latency = examples[0].split or "all", latency_ms(model)
     if as_json:
-        print(
-            json.dumps({"data": str(data), "split": split, "latency_ms": latency} | asdict(scores))
-        )
+        result = {"data": str(data), "split": split, "latency_ms": latency} | asdict(scores)
+        print(json.dumps(result | ({"finding": asdict(finding)} if finding else {})))
     else:
         _print_table(scores)
         print(f"{scores.photos} photos ({split} of {data}), {latency:.1f} ms each on one thread")
+        if finding:
+            print()
+            _print_finding(finding, split, data)
     if confusion:
         write_photo(confusion, draw_confusion(scores.confusion))
-    problems.fail_if_any()
+
+
+def _score_outlines(data: Path, as_json: bool, problems: Problems) -> None:
+    from weed_core.datasets.frames import held_out_frames
+    from weed_core.datasets.outlines import read_outlined_frames
+    from weed_core.evaluation.finding import score_finding
+
+    frames = read_outlined_frames(data)
+    frames = held_out_frames(frames, {frame.split for frame in frames})
+    finding = score_finding(progress(frames, "Finding"), problems.report)
+    split = frames[0].split or "all"
+    if as_json:
+        print(json.dumps({"data": str(data), "split": split, "finding": asdict(finding)}))
+    else:
+        _print_finding(finding, split, data)
+
+
+def _print_finding(score: "FindingScore", split: str, data: Path) -> None:
+    print(
+        f"finding plants: precision {score.precision:.1%}, recall {score.recall:.1%}, "
+        f"F1 {score.f1:.1%}\n"
+        f"{score.hits} found, {score.missed} missed, {score.false_detections} false "
+        f"in {score.frames} frames ({split} of {data})"
+    )
 
 
 def _print_table(scores: "Scores") -> None:

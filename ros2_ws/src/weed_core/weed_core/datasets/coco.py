@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from weed_core.datasets.example import Box, Dataset, Example, split_called, split_within
+from weed_core.datasets.frames import BoxDataset
 from weed_core.datasets.label_files import PhotoLocator, read_text
 from weed_core.errors import WeedscoutError
 from weed_core.inference.metadata import CROP
@@ -14,6 +15,7 @@ from weed_core.inference.metadata import CROP
 def read_coco(paths: Sequence[Path]) -> Dataset:
     examples: list[Example] = []
     labels: list[str] = []
+    boxed: dict[Path, list[str]] = {}
     for path in paths:
         try:
             document = json.loads(read_text(path))
@@ -21,17 +23,40 @@ def read_coco(paths: Sequence[Path]) -> Dataset:
             if not all(names.values()):
                 raise ValueError("a category has no name")
             examples += _read_examples(path, document, names)
+            boxed[path] = _fully_boxed(document)
         except KeyError as error:
             raise WeedscoutError(f"{path} is not whole COCO: it has no entry {error}") from error
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError) as error:
             raise WeedscoutError(f"{path} is not COCO: {error}") from error
         labels += (name for name in names.values() if name not in labels)
-    return Dataset(examples, labels, [name for name in labels if name.partition(":")[0] == CROP])
+    crops = [name for name in labels if name.partition(":")[0] == CROP]
+    return BoxDataset(examples, labels, crops, lambda: _locate_all(boxed))
+
+
+def _split_of(path: Path) -> str:
+    return split_within(path.stem) or split_called(path.parent.name)
+
+
+def _fully_boxed(document: dict[str, Any]) -> list[str]:
+    """The photos' names. A crowd, or a label without a box, leaves the number of plants open."""
+    annotations = document["annotations"]
+    vague = {
+        entry.get("image_id") for entry in annotations if entry.get("iscrowd") or not _box(entry)
+    }
+    return [str(entry["file_name"]) for entry in document["images"] if entry["id"] not in vague]
+
+
+def _locate_all(names: dict[Path, list[str]]) -> list[Example]:
+    return [
+        Example(photo, split=_split_of(path))
+        for path in names
+        for photo in map(PhotoLocator(path), names[path])
+    ]
 
 
 def _read_examples(path: Path, document: dict[str, Any], names: dict[Any, str]) -> list[Example]:
     locate = PhotoLocator(path)
-    split = split_within(path.stem) or split_called(path.parent.name)
+    split = _split_of(path)
     files = {entry["id"]: entry["file_name"] for entry in document["images"]}
     examples = [
         Example(locate(files[entry["image_id"]]), names[entry["category_id"]], split, _box(entry))

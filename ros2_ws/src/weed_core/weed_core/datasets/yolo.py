@@ -7,6 +7,7 @@ import yaml
 
 from weed_core.datasets.class_folders import split_folders
 from weed_core.datasets.example import Box, Dataset, Example
+from weed_core.datasets.frames import BoxDataset
 from weed_core.datasets.label_files import read_text
 from weed_core.errors import WeedscoutError
 from weed_core.photos import find_photos, is_clutter
@@ -24,10 +25,13 @@ def read_yolo(folder: Path) -> Dataset:
     """Takes both SPLIT/images and images/SPLIT. A photo without labels shows no plant."""
     names = _read_names(folder)
     examples = []
+    frames: list[Example] = []
     for part, outer_split in split_folders(folder).items():
         for labels, inner_split in split_folders(part / "labels").items():
             images = part / "images" / labels.relative_to(part / "labels")
             photos = {p.relative_to(images).with_suffix(""): p for p in find_photos(images)}
+            split = outer_split or inner_split
+            frames += (Example(photo, split=split) for photo in photos.values())
             for file in sorted(labels.rglob("*.txt")):
                 if file.name == _CLASS_LIST or is_clutter(file.name):
                     continue
@@ -35,10 +39,9 @@ def read_yolo(folder: Path) -> Dataset:
                 if photo is None:
                     raise WeedscoutError(f"{file} has no photo in {images}")
                 examples += [
-                    Example(photo, label, outer_split or inner_split, box)
-                    for label, box in _read_boxes(file, names)
+                    Example(photo, label, split, box) for label, box in _read_boxes(file, names)
                 ]
-    return Dataset(examples, list(names.values()))
+    return BoxDataset(examples, list(names.values()), list_photos=lambda: frames)
 
 
 def _read_names(folder: Path) -> dict[int, str]:
