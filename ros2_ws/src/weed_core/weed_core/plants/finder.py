@@ -8,40 +8,45 @@ import numpy as np
 from weed_core.defaults import MIN_PLANT_FRACTION
 from weed_core.frame import Pixels
 from weed_core.plants.detections import Boxes
+from weed_core.plants.greenness import measure_greenness
+from weed_core.plants.grouping import group_plants
 
 # Working at a fixed number of pixels makes cost and result nearly independent of the camera.
 _REDUCED_PIXELS = 130_000
-# Weights for B, G and R. They sum to less than nothing, so green must exceed the others by a
-# share of the brightness, which holds in shade as in sun.
-_GREENNESS = np.array([[-0.4, 1.0, -0.66]], np.float32)
-# In grey levels. A faint green outlines a plant, but only a clear one proves it: moss and damp
-# stones are faint throughout.
-_FAINT_GREEN, _CLEAR_GREEN = 5, 14
-_LEAF_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (3, 3))
+# In levels of greenness. Outlines run a little short of halfway from the soil to the frame's
+# leaves, which parts vivid neighbours and still holds a grey-green plant together.
+_LEAF_LEVEL = 36
+_OUTLINE_SHARE, _OUTLINE_LEVELS = 0.44, (24, 48)
+# A faint green outlines a plant, but only a clearer one proves it: moss and stones are
+# faint throughout.
+_PROOF_MARGIN = 24
+# In dim light both must also stand clear of the sensor's noise, by so many times its size.
+_OUTLINE_NOISES, _PROOF_NOISES = 4, 3
+# Leaf rims blend with the soil and fall outside the outline.
+_RIM_PX = 1
 # The training photos show a little ground around each plant.
 _CROP_MARGIN = 1.15
 
 
 def find_plants(pixels: Pixels, min_fraction: float = MIN_PLANT_FRACTION) -> Boxes:
-    """A box for each patch of green, top to bottom. Plants that touch make one patch."""
-    greenness = _reduced_greenness(pixels)
-    _, mask = cv2.threshold(greenness, _FAINT_GREEN, 255, cv2.THRESH_BINARY)
-    cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _LEAF_GAP, mask)
-    # Not only the outermost outlines: a plant may stand in a gap among another's leaves.
-    outlines, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    patches = [cv2.boundingRect(line) for i, line in enumerate(outlines) if tree[0, i, 3] < 0]
-    plants = [
-        (x, y, width, height)
-        for x, y, width, height in patches
-        if width * height >= min_fraction * mask.size
-        and greenness[y : y + height, x : x + width].max() >= _CLEAR_GREEN
-    ]
-    boxes = np.array(sorted(plants, key=lambda box: (box[1], box[0])), np.int64).reshape(-1, 4)
+    """A box for each plant, top to bottom. Plants that touch make one box."""
+    levels, unlike_straw, grey_level, noise = measure_greenness(_reduced(pixels))
+    leaf_level = cv2.mean(levels, _above(levels, _LEAF_LEVEL))[0]
+    outline = float(np.clip(_OUTLINE_SHARE * leaf_level, *_OUTLINE_LEVELS))
+    outline = max(outline, _OUTLINE_NOISES * noise)
+    proof = max(outline, grey_level) + max(_PROOF_MARGIN, _PROOF_NOISES * noise)
+    clear = cv2.min(_above(levels, proof), unlike_straw)
+    if not cv2.countNonZero(clear):
+        return np.empty((0, 4), np.int32)
+    mask = _above(levels, outline)
+    corners = group_plants(mask, levels, clear)
 
     size, reduced_size = np.array(pixels.shape[1::-1]), np.array(mask.shape[::-1])
-    starts = boxes[:, :2] * size // reduced_size
-    ends = -(-(boxes[:, :2] + boxes[:, 2:]) * size // reduced_size)
-    return np.hstack([starts, ends - starts]).astype(np.int32)
+    starts = np.maximum(corners[:, :2] - _RIM_PX, 0) * size // reduced_size
+    ends = -(-np.minimum(corners[:, 2:] + _RIM_PX, reduced_size) * size // reduced_size)
+    boxes = np.hstack([starts, ends - starts])
+    boxes = boxes[boxes[:, 2] * boxes[:, 3] >= min_fraction * size.prod()]
+    return np.asarray(boxes[np.lexsort((boxes[:, 0], boxes[:, 1]))], np.int32)
 
 
 def crop_plant(pixels: Pixels, box: list[int]) -> Pixels:
@@ -56,9 +61,15 @@ def crop_plant(pixels: Pixels, box: list[int]) -> Pixels:
     return pixels[span(y, height, pixels.shape[0]), span(x, width, pixels.shape[1])]
 
 
-def _reduced_greenness(pixels: Pixels) -> Pixels:
+def _reduced(pixels: Pixels) -> Pixels:
     height, width = pixels.shape[:2]
     scale = min(1.0, math.sqrt(_REDUCED_PIXELS / (height * width)))
-    # Sampling without averaging reads few pixels; the blur removes its noise.
-    reduced = cv2.resize(pixels, (math.ceil(width * scale), math.ceil(height * scale)))
-    return cv2.GaussianBlur(cv2.transform(reduced, _GREENNESS), (3, 3), 0)
+    size = math.ceil(width * scale), math.ceil(height * scale)
+    if scale < 0.5:
+        # The mean of four samples quiets noise, and costs the same for any frame.
+        pixels = cv2.resize(pixels, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
+    return cv2.resize(pixels, size)
+
+
+def _above(levels: Pixels, level: float) -> Pixels:
+    return cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]
