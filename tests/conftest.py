@@ -1,6 +1,8 @@
 import importlib.util
 import os
 import platform
+import subprocess
+import sys
 
 import pytest
 from hypothesis import settings
@@ -9,6 +11,7 @@ from tests.support.data import DATA
 from tests.support.models import write_colour_model
 from tests.support.pictures import draw_plants
 from weed_core.photos import write_photo
+from weed_core.sim.examples import write_examples
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
@@ -36,6 +39,18 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def colour_model(tmp_path_factory):
     return write_colour_model(tmp_path_factory.mktemp("model") / "colour.onnx")
+
+
+@pytest.fixture(scope="session")
+def drawn_model(tmp_path_factory):
+    """What `make demo` teaches, in a process where torch cannot be imported."""
+    folder = tmp_path_factory.mktemp("drawn")
+    write_examples(folder / "examples")
+    blocked = "import sys; sys.modules.update(torch=None, sklearn=None, scipy=None)"
+    command = [sys.executable, "-c", f"{blocked}; from weed_core.cli.main import main; main()"]
+    command += ["teach", folder / "examples", "--out", folder / "m.onnx", "--crop", "drawn crop"]
+    subprocess.run(command, check=True)
+    return folder / "m.onnx"
 
 
 @pytest.fixture

@@ -13,9 +13,15 @@ if [[ ! -x $robot ]]; then
 fi
 
 if [[ -z $SOURCE ]]; then
-  echo "No SOURCE given, so this drive is SIMULATED. The model has never seen its drawn plants."
+  echo "No SOURCE given, so this drive is SIMULATED."
   SOURCE=simulated
   : "${DURATION:=6}"
+fi
+if [[ $SOURCE == simulated && -z $MODEL ]]; then
+  echo "Teaching its drawn species from ten photos of each:"
+  MODEL=runs/demo-model/drawn.onnx
+  python -m weed_core.sim.examples runs/demo-model/examples
+  weedscout teach runs/demo-model/examples --out $MODEL --crop Drawn_crop --overwrite
 fi
 export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=${DOMAIN:-77}
 export RCUTILS_CONSOLE_OUTPUT_FORMAT='[{name}] {message}'

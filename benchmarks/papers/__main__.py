@@ -1,6 +1,7 @@
-"""Usage: python -m benchmarks.papers DATA [default|networks|enhancement|eca|few_shot ...]
+"""Usage: python -m benchmarks.papers DATA [TABLE...]
 
-DATA holds the data sets that docs/development.md lists. Runs are kept in runs/papers and resume.
+DATA holds the data sets that docs/development.md lists. The tables are default, networks,
+enhancement, eca, few_shot and ten_shots. Models that are not in runs/papers yet are trained first.
 """
 
 import sys
@@ -9,7 +10,7 @@ from pathlib import Path
 from weed_core.errors import WeedscoutError
 from weed_core.process import configure_libraries
 
-TABLES = ("default", "networks", "enhancement", "eca", "few_shot")
+TABLES = ("default", "networks", "enhancement", "eca", "few_shot", "ten_shots")
 
 
 def main() -> None:

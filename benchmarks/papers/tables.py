@@ -89,6 +89,14 @@ def few_shot(study: Study) -> None:
     print_table(["10 shots", "Accuracy", "Paper"], rows)
 
 
+def ten_shots(study: Study) -> None:
+    rows = []
+    for data_set, runs in trials.TEN_SHOTS.items():
+        accuracies = (study.score(trial).accuracy for trial in runs)
+        rows.append([data_set, _spread(accuracies), _spread(map(study.best_guess_accuracy, runs))])
+    print_table(["Set", "Accuracy", "Best guess"], rows)
+
+
 def _spread(shares: Iterable[float]) -> str:
     percentages = [100 * share for share in shares]
     return f"{mean(percentages):.1f} ± {stdev(percentages):.1f}"

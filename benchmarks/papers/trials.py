@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+_SETS = ("seedlings", "maize", "cornweed")
 SMALLEST_SET = "maize"
 SEEDS = (0, 1, 2)
 
@@ -21,7 +22,7 @@ def _over_seeds(name: str, changes: dict[str, Any], *rest: Any) -> list[Trial]:
     ]
 
 
-DEFAULTS = [Trial("default", data_set, {}) for data_set in ("seedlings", "maize", "cornweed")]
+DEFAULTS = [Trial("default", data_set, {}) for data_set in _SETS]
 
 # As float32, which is how the papers compare them. Theirs have no pretrained weights.
 NETWORKS = [DEFAULTS[0]] + [
@@ -46,12 +47,19 @@ ECA = {
     for arch in ("mobilevit-eca", "mobilevit-no-eca")
 }
 
+_PARTS: dict[str, dict[str, Any]] = {
+    "full": {},
+    "without-pseudo-labels": {"pseudo_labels": False},
+    "without-contrast": {"contrast_weight": 0, "pseudo_contrast_weight": 0},
+    "cnn-only": {"arch": "hybrid-cnn"},
+}
 FEW_SHOT = {
     name: _over_seeds(name, changes | {"epochs": 30, "size": 112}, "few-shot-hybrid", 10)
-    for name, changes in {
-        "full": {},
-        "without-pseudo-labels": {"pseudo_labels": False},
-        "without-contrast": {"contrast_weight": 0, "pseudo_contrast_weight": 0},
-        "cnn-only": {"arch": "hybrid-cnn"},
-    }.items()
+    for name, changes in _PARTS.items()
+}
+
+# The default recipe with ten labels a class.
+TEN_SHOTS = {
+    data_set: [Trial(f"ten-shots-{seed}", data_set, {"seed": seed}, shots=10) for seed in SEEDS]
+    for data_set in _SETS
 }

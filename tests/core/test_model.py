@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.models import COLOUR_GRAPH, colour_head, colour_metadata, write_colour_model
-from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, plain
+from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, plain
 from weed_core.errors import WeedscoutError
 from weed_core.inference.classifier import Classifier
 from weed_core.inference.head import Head, apply_head
 from weed_core.inference.metadata import from_json, to_json
 from weed_core.inference.model import SHIPPED_FOLDER, Model, write_model
 
-RED = (10, 10, 220)
+FORMAT_1 = (Path(__file__).parent / "model-format-1.json").read_text()
 JSON_VALUES = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3), inner),
@@ -29,14 +30,12 @@ def labels_of(path, colours):
 
 def test_the_head_gives_values_worked_out_by_hand():
     unit = np.eye(2, dtype=np.float32)
-    head = Head(
-        unit, np.float32([0, 2]), 2.0, 2 * unit, np.float32([[16, 0], [3, 4]]), np.float32([11, 6])
-    )
+    centres, classes = np.float32([[16, 0], [3, 4], [-9, 0], [16, 12]]), np.array([0, 1, 1, 1])
+    head = Head(unit, np.float32([0, 2]), 2.0, 2 * unit, centres, classes, np.float32([11, 6]))
     guesses = apply_head(head, np.float32([[3, 4], [8, 6 - 1e-3]]))
     assert guesses.classes.tolist() == [1, 0]
-    assert guesses.probabilities == pytest.approx([0.8176, 0.5], abs=1e-3)
+    assert guesses.chances.max(axis=1) == pytest.approx([0.8176, 0.5], abs=1e-3)
     assert guesses.distances == pytest.approx([5, 12], abs=1e-2)
-    assert guesses.familiar.tolist() == [True, False]
 
 
 def test_an_unfamiliar_plant_is_unknown_in_name_and_role(colour_model):
@@ -70,7 +69,7 @@ def with_metadata(text):
         (b"PK\x03\x04 a torch checkpoint", "not an ONNX file"),
         (COLOUR_GRAPH, "not a weedscout model"),
         (with_metadata('{"format_version": 1}'), "damaged metadata"),
-        (with_metadata('{"format_version": 2}'), "needs a newer weedscout"),
+        (with_metadata('{"format_version": 3}'), "needs a newer weedscout"),
         (with_metadata(to_json(colour_metadata(input_size=64))), "does not fit its metadata"),
     ],
     ids=["empty", "torch", "foreign", "damaged", "newer", "misfit"],
@@ -79,6 +78,12 @@ def test_a_wrong_model_file_is_named_with_the_cause(tmp_path, content, cause):
     (tmp_path / "m.onnx").write_bytes(content)
     with pytest.raises(WeedscoutError, match=f"m.onnx.*{cause}"):
         Model(tmp_path / "m.onnx")
+
+
+def test_a_file_of_format_1_still_names_plants(tmp_path):
+    (tmp_path / "m.onnx").write_bytes(with_metadata(FORMAT_1))
+    colours = [YELLOW_GREEN, BLUE_GREEN, RED]
+    assert labels_of(tmp_path / "m.onnx", colours) == ["Maize", "Fat_Hen", "unknown"]
 
 
 def test_an_unknown_name_lists_the_shipped_models():

@@ -21,7 +21,8 @@ def colour_head(colours):
     centres = np.float32(colours)
     weights = centres / np.linalg.norm(centres, axis=1, keepdims=True)
     bias = np.zeros(len(colours), np.float32)
-    return Head(weights, bias, 2.0, np.eye(3, dtype=np.float32), centres, bias + 140)
+    unit = np.eye(3, dtype=np.float32)
+    return Head(weights, bias, 2.0, unit, centres, np.arange(len(colours)), bias + 140)
 
 
 def colour_metadata(**changes):
@@ -30,7 +31,7 @@ def colour_metadata(**changes):
         "labels": ["Maize", "Fat_Hen"],
         "roles": ["crop", "weed"],
         "head": colour_head([YELLOW_GREEN, BLUE_GREEN]),
-        "min_score": {"crop": 0.0, "weed": 0.7},
+        "min_score": {"crop": 0.0, "weed": 0.7, "unknown": 0.0},
         "input_size": 32,
         "enhancement": "msrecr",
     }

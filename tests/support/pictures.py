@@ -5,6 +5,7 @@ import numpy as np
 
 SOIL = (60, 85, 120)
 YELLOW_GREEN, BLUE_GREEN = (20, 200, 130), (130, 200, 20)
+RED = (10, 10, 220)
 
 
 def soil(width=640, height=480):
@@ -18,6 +19,14 @@ def draw_plants(count, colours=(YELLOW_GREEN, BLUE_GREEN)):
     for i in range(count):
         cv2.circle(pixels, (90 + 150 * i, 100 + 60 * i), 40, colours[i % len(colours)], -1)
     return pixels
+
+
+def disc(colour, seed=0, size=64):
+    """A photo of one plant, unlike that of any other seed."""
+    random = np.random.default_rng(seed)
+    ground = cv2.resize(random.uniform(0.5, 1.5, (8, 8)), (size, size))[..., None] * SOIL
+    shade = np.array(colour) * random.uniform(0.92, 1.08, 3)
+    return cv2.circle(ground.astype(np.uint8), (size // 2,) * 2, size * 2 // 5, shade.tolist(), -1)
 
 
 def plain(colour, size=48):

@@ -8,6 +8,7 @@ from weed_training.recipe import make_recipe
 from weed_training.train import Job, run
 
 TINY = {"arch": "test_resnet", "pretrained": False, "size": 32, "batch_size": 8, "int8": False}
+TINY |= {"labeller": ""}
 TINY_OPTIONS = [part for name, value in TINY.items() for part in ("--set", f"{name}={value}")]
 
 

@@ -9,11 +9,11 @@ from weed_core.datasets.example import Box, Dataset, Example
 from weed_core.datasets.reading import read_dataset
 from weed_core.errors import WeedscoutError
 from weed_core.inference.prepare import Preparer
+from weed_core.inference.roles import assign_roles
 from weed_core.photos import write_photo
 from weed_core.resize import resize
-from weed_training.data.augment import AUGMENTATIONS
+from weed_core.teaching.augment import AUGMENTATIONS
 from weed_training.data.batches import Batches, Pool, Pools
-from weed_training.data.roles import assign_roles
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.data.store import PictureStore
 from weed_training.recipe import make_recipe

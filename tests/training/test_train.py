@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import socket
 import subprocess
@@ -20,6 +21,8 @@ from weed_core.photos import read_photo, write_photo
 from weed_core.resize import resize
 from weed_training import loop
 from weed_training.data.splits import Selection
+from weed_training.method import adoption, describer
+from weed_training.network import Embedder
 from weed_training.recipe import make_recipe
 
 
@@ -173,3 +176,34 @@ def test_a_wrong_option_gives_one_message(data, tmp_path, options, cause):
 def test_a_change_outranks_its_preset():
     recipe = make_recipe("few-shot-hybrid", {"epochs": 3})
     assert (recipe.arch, recipe.epochs, recipe.contrast_weight) == ("hybrid", 3, 0.3)
+
+
+def test_a_labeller_turns_unlabelled_photos_into_training_photos(
+    data, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(describer, "Embedder", lambda a, size, **_: Embedder(a, size, False))
+    out, selection = tmp_path / "m.onnx", Selection(shots=3, unlabelled=data / "train")
+    changes = {"labeller": "test_vit", "epochs": 12, "learning_rate": 0.005}
+    train_tiny(data, out, selection=selection, **changes)
+    assert int(re.search(r"labelled (\d+) of the 96", capsys.readouterr().err)[1]) > 80
+    assert scores_of(out, data).accuracy >= 0.8
+    monkeypatch.delattr(adoption, "Describer")  # a second run must not need it again
+    train_tiny(data, out, selection=selection, **changes)
+
+
+def test_on_tiles_every_species_is_a_weed_without_any_crop(data, tmp_path):
+    for folder in data.glob("*/Maize"):
+        folder.rename(folder.with_name("Negative"))
+    options = ["--preset", "tiles", "--epochs", 1, *TINY_OPTIONS]
+    weedscout("train", data, "--out", tmp_path / "m.onnx", *options)
+    metadata = Model(tmp_path / "m.onnx").metadata
+    assert (metadata.subject, metadata.roles) == ("tiles", ["weed", "unknown"])
+
+
+def test_a_run_can_go_on_from_the_weights_of_another(data, tmp_path):
+    train_tiny(data, tmp_path / "first.onnx", epochs=10, learning_rate=0.005)
+    (checkpoint,) = tmp_path.glob("first.training/*/checkpoint.pt")
+    train_tiny(data, tmp_path / "m.onnx", start_from=str(checkpoint), epochs=1, learning_rate=1e-7)
+    assert scores_of(tmp_path / "m.onnx", data).accuracy >= 0.8
+    with pytest.raises(WeedscoutError, match="no checkpoint of this architecture"):
+        train_tiny(data, tmp_path / "other.onnx", start_from=str(tmp_path / "first.onnx"))

@@ -4,6 +4,7 @@ import copy
 import io
 import math
 import os
+import pickle
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -20,6 +21,7 @@ from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
 from weed_core.cli.console import progress
+from weed_core.errors import WeedscoutError
 from weed_core.files import write_atomically
 from weed_core.frame import Pixels
 from weed_core.inference.prepare import Preparer
@@ -164,3 +166,19 @@ class Trainer:
             features = self._infer(self._net.embedder, (train.pictures[i] for i in sample))
             classes = torch.tensor(train.classes[sample], device=process.device)
             self._objective.prototypes.start_from(features, classes)
+
+
+def take_weights(net: Net, checkpoint: Path) -> None:
+    """Those that the other run exported. Its last layer only where it has as many classes."""
+    try:
+        state = torch.load(checkpoint, "cpu", weights_only=True)
+        weights = state["record"]["best"] or {
+            name.removeprefix("net."): values
+            for name, values in state["objective"].items()
+            if name.startswith("net.")
+        }
+        if weights["head.weight"].shape != net.head.weight.shape:
+            weights |= net.head.state_dict(prefix="head.")
+        net.load_state_dict(weights)
+    except (RuntimeError, KeyError, TypeError, EOFError, pickle.UnpicklingError) as error:
+        raise WeedscoutError(f"{checkpoint} is no checkpoint of this architecture") from error

@@ -1,5 +1,7 @@
 """The network as it is trained: an embedder, which becomes the graph, and a linear head."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -16,7 +18,7 @@ class Embedder(nn.Module):
 
     def __init__(self, arch: str, size: int, pretrained: bool) -> None:
         super().__init__()
-        self.backbone = create_backbone(arch, size, pretrained)
+        self.backbone: Any = create_backbone(arch, size, pretrained)
         config = timm.data.resolve_data_config(model=self.backbone)  # ImageNet's where it has none
         self.register_buffer("mean", 255 * torch.tensor(config["mean"]).view(1, 3, 1, 1))
         self.register_buffer("scale", 1 / (255 * torch.tensor(config["std"]).view(1, 3, 1, 1)))

@@ -14,6 +14,7 @@ DEFAULT_ARCH = "mobilenetv4_conv_small.e2400_r224_in1k"
 class Recipe:
     arch: str = setting(DEFAULT_ARCH, "One of the papers' networks, or a timm model.")
     pretrained: bool = setting(True, "Start a timm model from its published weights.")
+    start_from: str = setting("", "Another run's checkpoint.pt, whose weights to go on with.")
     size: int = setting(0, "The input's side in pixels; 0 chooses it.", (0, 1024))
     enhancement: str = setting("none", "For each crop.", choices=("msrecr", "msrcr", "none"))
     epochs: int = setting(0, "0 fits the number to the size of the data.", (0, 100_000))
@@ -35,6 +36,7 @@ class Recipe:
     teacher: str = setting("", "dinov2-small, a timm model, or a weedscout model.")
     distillation_weight: float = setting(1.0, "Of the teacher's answers.", (0.0, 100.0))
 
+    labeller: str = setting("dinov2-small", "Labels the unlabelled photos first; empty does not.")
     pseudo_labels: bool = setting(True, "Learn from confident answers on unlabelled photos.")
     prototypes: bool = setting(True, "Check each pseudo-label against the class prototypes.")
     delayed_queue: bool = setting(True, "Give photos that fail that check a second chance.")
@@ -42,12 +44,24 @@ class Recipe:
     pseudo_contrast_weight: float = setting(0.0, "Of the pseudo-contrastive loss.", (0.0, 100.0))
     boundary_weight: float = setting(0.0, "Of the entropy of doubtful photos.", (0.0, 100.0))
 
+    subject: str = setting("plants", "What each photo shows.", choices=("plants", "tiles"))
+    rejected_share: float = setting(0.005, "Of right answers, given up as unknown.", (0.001, 0.5))
     int8: bool = setting(True, "Export INT8 where it is faster and nearly as accurate.")
 
 
 _AS_PUBLISHED = {"label_smoothing": 0.0}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
+    "tiles": {
+        "subject": "tiles",
+        "size": 256,
+        "augmentation": "tiles",
+        "batch_size": 128,
+        "learning_rate": 1.5e-3,
+        "mixup": 0.1,
+        "cutmix": 0.15,
+        "balance": 0.25,
+    },
     # The paper names both 350 rounds and 50 iterations, and no weight decay: this is PyTorch's.
     "mobilevit-eca": _AS_PUBLISHED
     | {
@@ -63,6 +77,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     | {
         "arch": "hybrid",
         "augmentation": "few-shot-hybrid",
+        "labeller": "",
         "epochs": 200,
         "learning_rate": 5e-4,
         "weight_decay": 1e-4,

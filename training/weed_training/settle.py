@@ -24,10 +24,11 @@ def settle(recipe: Recipe, splits: Splits) -> Recipe:
     size = recipe.size or (
         _size_for(splits.train) if recipe.arch == DEFAULT_ARCH else own_size(recipe.arch)
     )
-    views = 1 + needs_second_view(recipe, bool(splits.unlabelled)) + 2 * bool(splits.unlabelled)
+    stay_unlabelled = bool(splits.unlabelled) and not recipe.labeller
+    views = 1 + needs_second_view(recipe, stay_unlabelled) + 2 * stay_unlabelled
     epoch_pixels = views * max(len(splits.train), len(splits.unlabelled)) * size**2
     epochs = recipe.epochs or min(max(_PIXELS_IN_A_RUN // epoch_pixels, _MIN_EPOCHS), _MAX_EPOCHS)
-    is_pretrained = recipe.pretrained and recipe.arch not in PAPER_NETWORKS
+    is_pretrained = recipe.start_from or (recipe.pretrained and recipe.arch not in PAPER_NETWORKS)
     rate = recipe.learning_rate or (_PRETRAINED_RATE if is_pretrained else _UNTRAINED_RATE)
     return replace(recipe, size=size, epochs=epochs, learning_rate=rate)
 

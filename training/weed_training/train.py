@@ -14,14 +14,15 @@ from weed_core.errors import WeedscoutError
 from weed_core.evaluation.evaluate import evaluate
 from weed_core.evaluation.metrics import Scores
 from weed_core.files import write_atomically
-from weed_core.inference.metadata import CROP, Metadata
-from weed_core.inference.model import Model, write_model
+from weed_core.inference.metadata import CROP, MIN_SCORE, Metadata
+from weed_core.inference.model import Model, refuse_model_path, write_model
+from weed_core.inference.roles import assign_roles, is_background
 from weed_training.data.batches import Pools
 from weed_training.data.photos import Photos, read_photos
-from weed_training.data.roles import MIN_SCORE, assign_roles
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.export.finish import finish
-from weed_training.loop import Trainer
+from weed_training.loop import Trainer, take_weights
+from weed_training.method.adoption import adopt
 from weed_training.method.teacher import teach
 from weed_training.network import Embedder, Net
 from weed_training.processes import Process
@@ -45,26 +46,33 @@ def run(job: Job, process: Process) -> Scores | None:
 
     Checkpoints go to a folder beside the model, and the same job again resumes from them.
     """
-    if job.out.suffix != ".onnx" or job.out.is_dir():
-        raise WeedscoutError(f"{job.out} must be a file name that ends in .onnx")
+    refuse_model_path(job.out)
     dataset = read_dataset(job.data, job.selection.fold)
     splits = make_splits(dataset, job.selection, job.recipe.seed)
-    roles = assign_roles(splits.labels, job.crops, dataset.crops)
+    # On rangeland there is no crop, and whatever has a name is a weed.
+    on_tiles = job.recipe.subject == "tiles" and any(map(is_background, splits.labels))
+    roles = assign_roles(splits.labels, job.crops, dataset.crops, may_lack_crop=on_tiles)
     recipe = settle(job.recipe, splits)
     folder = job.out.with_suffix(".training") / _fingerprint(splits, recipe, process)
     _refuse_replacing(job, folder)
     for note in splits.notes:
         process.say(f"Note: {note}.")
-    if CROP not in roles:
+    if not (CROP in roles or on_tiles):
         process.say("Note: no class is called a weed until --crop names the crop.")
 
     torch.manual_seed(recipe.seed)
     net = Net(Embedder(recipe.arch, recipe.size, recipe.pretrained), len(splits.labels))
+    if recipe.start_from:
+        take_weights(net, Path(recipe.start_from))
     folder.mkdir(parents=True, exist_ok=True)
     photos = read_photos(splits, recipe.size, folder)
     if process.is_main:
         _report(photos, folder, process)
     train, val, unlabelled = photos.pools
+    if recipe.labeller and len(unlabelled.pictures):
+        train, val, unlabelled = adopt(
+            recipe.labeller, photos.pools, process, folder / "labels.npy"
+        )
     if recipe.teacher:
         train, unlabelled = teach(recipe.teacher, splits.labels, train, unlabelled, process.device)
     Trainer(net, Pools(train, val, unlabelled), recipe, process).fit(folder)
@@ -72,8 +80,8 @@ def run(job: Job, process: Process) -> Scores | None:
         return None
 
     graph, head = finish(net, train, val, recipe)
-    labels, enhancement = splits.labels, recipe.enhancement
-    metadata = Metadata(labels, roles, head, MIN_SCORE, recipe.size, enhancement, job.credit)
+    labels, preparation = splits.labels, (recipe.size, recipe.enhancement)
+    metadata = Metadata(labels, roles, head, MIN_SCORE, *preparation, job.credit, recipe.subject)
     write_model(job.out, graph, metadata)
     model = Model(job.out)
     write_atomically(folder / "model.sha256", model.sha256.encode())
@@ -107,7 +115,8 @@ def _report(photos: Photos, folder: Path, process: Process) -> None:
 
 def _fingerprint(splits: Splits, recipe: Recipe, process: Process) -> str:
     """Differs when the photos or the recipe do, so that no run resumes another's checkpoint."""
-    digest = hashlib.sha256(repr((replace(recipe, int8=False), process.count)).encode())
+    learning = replace(recipe, int8=False, rejected_share=0.0)  # these act at export
+    digest = hashlib.sha256(repr((learning, process.count)).encode())
     for examples in (splits.train, splits.val, splits.unlabelled):
         for path, label, _, box, _ in examples:
             size = path.stat().st_size if path.is_file() else None

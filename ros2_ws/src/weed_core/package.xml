@@ -7,6 +7,7 @@
   <maintainer email="maintainers@weedscout.invalid">weedscout maintainers</maintainer>
   <license>Apache-2.0</license>
   <license>CC-BY-SA-4.0</license>
+  <license>CC-BY-4.0</license>
 
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>

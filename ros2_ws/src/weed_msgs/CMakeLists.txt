@@ -9,6 +9,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Detection.msg
   msg/DetectionArray.msg
   msg/FrameQuality.msg
+  msg/Suspect.msg
   DEPENDENCIES std_msgs
 )
 

@@ -27,9 +27,9 @@ def explain(
     """Show which parts of each photo speak for its name (Grad-CAM)."""
     with needs_train_extra():
         from weed_training.explain import GradCam, overlay
-    from weed_core.datasets.example import fold_label
     from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
+    from weed_core.labels import fold_label
     from weed_core.parallel import map_photos
     from weed_core.photos import find_photos, read_photo, write_photo
     from weed_core.plants.annotate import caption, tag_text

@@ -6,7 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from weed_core.cli.options import DataArgument, OverwriteOption
+from weed_core.cli.options import (
+    CreditOption,
+    CropOption,
+    DataArgument,
+    ModelOutOption,
+    OverwriteOption,
+)
 from weed_core.errors import WeedscoutError
 from weed_training.commands.extras import needs_train_extra
 from weed_training.recipe import PRESETS, make_recipe
@@ -14,11 +20,8 @@ from weed_training.recipe import PRESETS, make_recipe
 
 def train(
     data: DataArgument,
-    out: Annotated[Path, typer.Option(metavar="M.onnx", help="The model file to write.")],
-    crop: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CLASS", help="A class that is a crop; repeat it for several."),
-    ] = None,
+    out: ModelOutOption,
+    crop: CropOption = None,
     preset: Annotated[str, typer.Option(help=f"One of {', '.join(PRESETS)}.")] = "default",
     arch: Annotated[
         str | None,
@@ -45,7 +48,7 @@ def train(
         str | None,
         typer.Option(metavar="REGEX", help="Photos whose names match alike stay in one split."),
     ] = None,
-    credit: Annotated[str, typer.Option(help="The photos' authors and licence.")] = "",
+    credit: CreditOption = "",
     overwrite: OverwriteOption = False,
 ) -> None:
     """Train a model on labelled photos. Run it again to resume after an interruption."""

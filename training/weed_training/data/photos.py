@@ -8,16 +8,15 @@ import numpy as np
 
 from weed_core.cli.console import progress
 from weed_core.datasets.example import Example, read_pictures
-from weed_core.errors import BadImageError, WeedscoutError
+from weed_core.errors import BadImageError
 from weed_core.inference.head import Floats
 from weed_core.resize import resize
-from weed_training.data.augment import STORED_SCALE
+from weed_core.teaching.augment import STORED_SCALE
+from weed_core.thumbprint import THUMBPRINT_LENGTH, thumbprint
 from weed_training.data.batches import Pool, Pools
-from weed_training.data.duplicates import THUMBPRINT_LENGTH, find_twins, thumbprint
+from weed_training.data.duplicates import find_twins
 from weed_training.data.splits import Splits
 from weed_training.data.store import PictureStore
-
-_MAX_FAULTS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,7 @@ def read_photos(splits: Splits, size: int, workspace: Path) -> Photos:
     held_prints = np.concatenate([read(splits.val, val), read(splits.test, None)])
     twins = find_twins(read(splits.train, train), held_prints)
     unlabelled.remove(list(find_twins(read(splits.unlabelled, unlabelled), held_prints)))
-    if faults:
-        more = len(faults) - _MAX_FAULTS_SHOWN
-        lines = [*map(str, faults[:_MAX_FAULTS_SHOWN]), *([f"and {more} more"] if more > 0 else [])]
-        raise WeedscoutError("\n".join(lines))
+    BadImageError.raise_all(faults)
 
     classes = np.array(splits.classes(splits.train))
     # Where most of a class looks alike, its photos are plain rather than copies.

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from weed_core.datasets.example import TEST, VAL, Dataset, Example, fold_label
+from weed_core.datasets.example import TEST, VAL, Dataset, Example
 from weed_core.errors import WeedscoutError
 from weed_core.inference.metadata import UNKNOWN
+from weed_core.labels import fold_label
 from weed_core.photos import find_photos
 
 _FOLDS_WITHOUT_VAL = 4

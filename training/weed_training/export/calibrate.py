@@ -4,72 +4,49 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
 from sklearn.covariance import ledoit_wolf
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.extmath import randomized_svd
 
-from weed_core.inference.head import Floats, Head, Indices, apply_head, logits_of
+from weed_core.inference.calibration import familiar_limit, fit_temperature
+from weed_core.inference.head import Floats, Guesses, Head, Indices, apply_head, logits_of
 
-# The share of rightly named validation photos that are given up as unfamiliar.
-REJECTED_SHARE = 0.005
 _FINAL_AXES = 32
+_SPECIES_WEIGHT = 0.7
 _FOLDS = 5
-_FEW_PHOTOS_MARGIN = 1.1
-_TEMPERATURE_RANGE = (0.25, 10.0)
 
+# Embeddings as (views, photos, width), the first view being the photo itself, and their classes.
 Embedded = tuple[Floats, Indices]
 
 
-def calibrate(weights: Floats, bias: Floats, train: Embedded, val: Embedded | None) -> Head:
+def calibrate(
+    weights: Floats, bias: Floats, train: Embedded, val: Embedded | None, rejected_share: float
+) -> Head:
     """`weights` read the final features, which are the end of each embedding.
 
     Without `val` the scores stay as they were trained.
     """
-    early_width = train[0].shape[1] - weights.shape[1]
+    early_width = train[0].shape[2] - weights.shape[1]
     weights = np.pad(weights, [(0, 0), (early_width, 0)])
 
-    def head_from(embeddings: Floats, classes: Indices) -> Head:
-        space = _familiar_space(embeddings, classes, early_width)
-        return Head(weights, bias, 1.0, *space, max_distance=np.zeros_like(bias))
+    def head_from(views: Floats, classes: Indices) -> Head:
+        space = _familiar_space(np.concatenate(views), np.tile(classes, len(views)), early_width)
+        return Head(weights, bias, 1.0, *space, np.arange(len(bias)), np.zeros_like(bias))
 
     head = head_from(*train)
     if val is not None:
-        head = replace(head, temperature=_temperature(logits_of(head, val[0]), val[1]))
-        distances = _distances(head, *val)
+        (embeddings, *_), truths = val
+        head = replace(head, temperature=fit_temperature(logits_of(head, embeddings), truths))
+        guesses = apply_head(head, embeddings)
     else:
-        embeddings, classes = train
-        folds = StratifiedKFold(min(_FOLDS, np.bincount(classes).min())).split(embeddings, classes)
-        distances = np.concatenate(
-            [
-                _distances(head_from(embeddings[a], classes[a]), embeddings[b], classes[b])
-                for a, b in folds
-            ]
-        )
-    # One limit serves all classes: each has too few photos for a quantile of its own.
-    limit = np.quantile(distances, 1 - REJECTED_SHARE, method="weibull")
-    if len(distances) < 1 / REJECTED_SHARE:  # too few to show that quantile: it lies past them all
-        limit *= _FEW_PHOTOS_MARGIN
+        views, classes = train
+        splitter = StratifiedKFold(min(_FOLDS, np.bincount(classes).min()))
+        folds = list(splitter.split(classes, classes))
+        parts = [apply_head(head_from(views[:, a], classes[a]), views[0, b]) for a, b in folds]
+        guesses = Guesses(*map(np.concatenate, zip(*parts, strict=True)))
+        truths = np.concatenate([classes[held] for _, held in folds])
+    limit = familiar_limit(guesses, truths, rejected_share)
     return replace(head, max_distance=np.full_like(bias, limit))
-
-
-def _distances(head: Head, embeddings: Floats, classes: Indices) -> Floats:
-    guesses = apply_head(head, embeddings)
-    right = guesses.classes == classes
-    return guesses.distances[right] if right.any() else guesses.distances
-
-
-def _temperature(logits: Floats, classes: Indices) -> float:
-    # Platt's targets: n photos without a mistake do not show certainty beyond about 1 - 1/n.
-    doubt = 1 / (len(classes) + 2)
-    targets = np.full(logits.shape, doubt / (logits.shape[1] - 1))
-    targets[np.arange(len(classes)), classes] = 1 - doubt
-
-    def loss(temperature: float) -> float:
-        return float(-(targets * log_softmax(logits / temperature, axis=1)).sum())
-
-    return float(minimize_scalar(loss, bounds=_TEMPERATURE_RANGE).x)
 
 
 def _familiar_space(embeddings: Floats, classes: Indices, early: int) -> tuple[Floats, Floats]:
@@ -88,4 +65,11 @@ def _familiar_space(embeddings: Floats, classes: Indices, early: int) -> tuple[F
     spread = residuals.std(axis=0) + 1e-3 * features.std() + 1e-9
     covariance = ledoit_wolf(residuals / spread, assume_centered=True)[0]
     whitening = np.linalg.inv(np.linalg.cholesky(covariance + 1e-3 * np.eye(len(spread)))) / spread
+    # Whitening shrinks the axes along which the species differ, so these also count as they are.
+    spreads = [
+        np.median(np.linalg.norm(r, axis=1))
+        for r in (residuals @ whitening.T, residuals[:, early:])
+    ]
+    as_they_are = _SPECIES_WEIGHT * spreads[0] / (spreads[1] + 1e-9) * np.eye(len(spread))[early:]
+    whitening = np.vstack([whitening, as_they_are])
     return (whitening @ selection).astype(np.float32), (means @ whitening.T).astype(np.float32)

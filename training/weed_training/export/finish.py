@@ -1,6 +1,7 @@
 """The graph that a trained net becomes, float or INT8, and its calibrated head."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from weed_core.inference.classifier import embed
 from weed_core.inference.head import Head, apply_head
 from weed_core.inference.model import Network
 from weed_core.inference.prepare import Preparer
+from weed_core.teaching.augment import AUGMENTATIONS
 from weed_training.data.batches import Pool, sample_of
 from weed_training.export.calibrate import Embedded, calibrate
 from weed_training.export.graph import export_graph
@@ -20,6 +22,9 @@ from weed_training.recipe import Recipe
 
 _RANGE_PHOTOS = 128
 _BATCH_SIZE = 8
+_OTHER_LIGHT = replace(
+    AUGMENTATIONS["field"], brightness=(0.6, 1.7), blurred_share=0.3, shaded_share=0.4
+)
 
 
 def finish(net: Net, train: Pool, val: Pool, recipe: Recipe) -> tuple[bytes, Head]:
@@ -32,21 +37,29 @@ def finish(net: Net, train: Pool, val: Pool, recipe: Recipe) -> tuple[bytes, Hea
 
     def embedded(network: Network, pool: Pool) -> Embedded:
         assert pool.classes is not None
-        sample = sample_of(pool.classes)
-        batches = embed(network, prepare, (pool.pictures[i] for i in sample))
-        return np.concatenate(list(batches)), pool.classes[sample]
+        sample, random = sample_of(pool.classes), np.random.default_rng(0)
+        views = [(pool.pictures[i] for i in sample)]
+        if (
+            pool is train
+        ):  # without this view, a shadow or a little blur would make every plant unknown
+            views.append(_OTHER_LIGHT(pool.pictures[i], recipe.size, random) for i in sample)
+        rows = [np.concatenate(list(embed(network, prepare, view))) for view in views]
+        return np.stack(rows), pool.classes[sample]
+
+    def head_of(network: Network, checked: Embedded | None) -> Head:
+        return calibrate(weights, bias, embedded(network, train), checked, recipe.rejected_share)
 
     def head_and_accuracy(graph: bytes) -> tuple[Head, float]:
         network = Network(graph)
         checked = embedded(network, val)
-        head = calibrate(weights, bias, embedded(network, train), checked)
-        guesses = apply_head(head, checked[0])
-        return head, float(np.mean((guesses.classes == checked[1]) & guesses.familiar))
+        head = head_of(network, checked)
+        classes, _, distances = apply_head(head, checked[0][0])
+        return head, float(np.mean((classes == checked[1]) & (distances <= head.max_distance[0])))
 
     batch = next(some_batches())
     graph = export_graph(net.embedder, torch.from_numpy(batch))
     if not len(val.pictures):  # nothing could show what INT8 costs
-        return graph, calibrate(weights, bias, embedded(Network(graph), train), None)
+        return graph, head_of(Network(graph), None)
     head, accuracy = head_and_accuracy(graph)
     if not recipe.int8:
         return graph, head

@@ -43,10 +43,13 @@ class WithEarlyFeatures(nn.Module):
         return torch.cat([*means, final], dim=1)
 
 
-@torch.no_grad()
 def export_graph(embedder: Embedder, sample: Tensor) -> bytes:
+    return export_module(WithEarlyFeatures(embedder).eval(), sample)
+
+
+@torch.no_grad()
+def export_module(module: nn.Module, sample: Tensor) -> bytes:
     """Checked against PyTorch on `sample`, whose batch size differs from the traced one."""
-    module = WithEarlyFeatures(embedder).eval()
     content = io.BytesIO()
     with warnings.catch_warnings():
         # The newer exporter starts at opset 18, and this one warns that it is the older.

@@ -51,7 +51,15 @@
     min_plant_fraction: 0.0005
     # Threads for the network; 0 is one for each core. From 0 to 256.
     threads: 0
+    # This field's crops, with commas; empty takes the model's.
+    crop: ""
+    # Species to report even when in doubt, with commas.
+    watch: ""
+    # For a tile model: tiles along the frame's shorter side. From 1 to 32.
+    tile_rows: 2
     # A new folder to save the detections in; empty saves nothing.
     run_dir: ""
     # Save annotated pictures in run_dir too.
     save_pictures: true
+    # Disk space in run_dir for photos of plants to name or check. From 0 to 500.
+    keep_mb: 50.0

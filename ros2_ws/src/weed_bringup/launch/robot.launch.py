@@ -18,6 +18,8 @@ from weed_perception import NODE_NAMES
 OVERRIDES = {
     "source": (str, "A camera, stream URL, GStreamer pipeline, video, photos or topic:NAME."),
     "model": (str, "A model file, or the name of a shipped model."),
+    "crop": (str, "This field's crops, with commas."),
+    "watch": (str, "Species to report even when in doubt, with commas."),
     "calibration": (str, "A camera calibration YAML file."),
     "run_dir": (str, "A new folder to save the detections in."),
     "loop": (bool, "Start a video or photos again at their end."),

@@ -1,5 +1,7 @@
 """Failures that are the user's to fix, so they are shown as one message and no traceback."""
 
+_MAX_FAULTS_SHOWN = 50
+
 
 class WeedscoutError(Exception):
     """The message names the cause and, where there is one, the remedy."""
@@ -7,6 +9,15 @@ class WeedscoutError(Exception):
 
 class BadImageError(WeedscoutError):
     """One photo or frame is unusable. The next may be fine."""
+
+    @staticmethod
+    def raise_all(faults: "list[BadImageError]") -> None:
+        """For work that needs every photo, so that the user can mend them all at once."""
+        lines = [str(fault) for fault in faults[:_MAX_FAULTS_SHOWN]]
+        if len(faults) > len(lines):
+            lines.append(f"and {len(faults) - len(lines)} more")
+        if lines:
+            raise WeedscoutError("\n".join(lines))
 
 
 class SourceLostError(WeedscoutError):

@@ -61,10 +61,12 @@ def read_photo(path: Path) -> Pixels:
     raise BadImageError(f"cannot read {path}: {cause}")
 
 
-def write_photo(path: Path, pixels: Pixels) -> None:
+def write_photo(path: Path, pixels: Pixels, jpeg_quality: int = 95) -> None:
     if not (is_photo(path) and cv2.haveImageWriter(path.suffix)):
         raise WeedscoutError(f"cannot write {path}: use .jpg, .png, .tif, .webp or .bmp")
-    encoded, content = cv2.imencode(path.suffix, pixels)
+    is_jpeg = path.suffix.lower() in (".jpg", ".jpeg")
+    options = [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality] if is_jpeg else []
+    encoded, content = cv2.imencode(path.suffix, pixels, options)
     if not encoded:
         raise BadImageError(f"cannot write {path}: the picture is too large for this format")
     write_atomically(path, content.data)

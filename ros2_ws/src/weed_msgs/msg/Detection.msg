@@ -2,6 +2,7 @@
 
 string CROP="crop"
 string WEED="weed"
+string SUSPECTED="suspected"
 string UNKNOWN="unknown"
 
 # No two detections of a run share it.
@@ -10,7 +11,7 @@ uint64 id
 # The species, or UNKNOWN.
 string label
 
-# CROP, WEED or UNKNOWN.
+# CROP, WEED, UNKNOWN, or SUSPECTED for a doubtful match to a watched species. Treat only WEED.
 string role
 
 # The probability of the label, from 0 to 1; 0 when the label is UNKNOWN.

@@ -1,40 +1,61 @@
 """Finds and names the plants in each frame."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from weed_msgs.msg import DetectionArray
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
+from weed_msgs.msg import Detection, DetectionArray, Suspect
 
+from weed_core.defaults import KEEP_MB
+from weed_core.errors import WeedscoutError, describe
 from weed_core.frame import Frame
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.plants.annotate import annotate
-from weed_core.settings import setting
+from weed_core.plants.portrait import portrait
+from weed_core.settings import build, setting
+from weed_core.survey.repeats import Repeats
 from weed_core.survey.run import RunWriter
+from weed_core.survey.strangeness import Strangeness
 from weed_perception.channel import Channel
-from weed_perception.conversions import detections_message
+from weed_perception.conversions import detections_message, suspect_message
 from weed_perception.parameters import declare
 from weed_perception.stage import RESULTS_DEPTH, FrameConsumer
 
 DETECTIONS_TOPIC = "weeds/detections"
+_CHANGEABLE = ("model", "crop", "watch")
+_PLANTS_FOR_ADVICE = 500
 
 
 @dataclass(frozen=True)
 class RecordingSettings:
     run_dir: str = setting("", "A new folder to save the detections in; empty saves nothing.")
     save_pictures: bool = setting(True, "Save annotated pictures in run_dir too.")
+    keep_mb: float = setting(
+        KEEP_MB, "Disk space for photos of plants to name or check.", (0.0, 500.0)
+    )
 
 
 class ClassifierNode(FrameConsumer):
     def __init__(self, channel: Channel) -> None:
         super().__init__("classifier", channel)
-        self._pipeline = Pipeline(declare(self, PipelineSettings))
+        self._pipeline = self._wanted = Pipeline(declare(self, PipelineSettings, _CHANGEABLE))
+        self._strangeness = Strangeness(_PLANTS_FOR_ADVICE)
+        self._suspects_seen = Repeats()
         recording = declare(self, RecordingSettings)
         self._run = None
         if recording.run_dir:
             folder = Path(recording.run_dir).expanduser()
-            self._run = RunWriter(folder, self._pipeline, recording.save_pictures)
+            self._run = RunWriter(
+                folder, self._pipeline, recording.save_pictures, recording.keep_mb
+            )
         self._detections = self.create_publisher(DetectionArray, DETECTIONS_TOPIC, RESULTS_DEPTH)
         self._annotated = channel.publisher(self, "weeds/image_annotated")
+        self._suspects = self.create_publisher(Suspect, "weeds/suspects", RESULTS_DEPTH)
+        self.add_on_set_parameters_callback(self._change)
+
+    def warning(self) -> str:
+        return self._strangeness.advice()
 
     def work(self) -> None:
         try:
@@ -45,10 +66,40 @@ class ClassifierNode(FrameConsumer):
                 self.get_logger().info(self._run.summary())
 
     def process(self, frame: Frame) -> None:
+        if (wanted := self._wanted) is not self._pipeline:
+            self._swap(wanted, frame)
         detections = self._pipeline(frame.pixels)
-        self._detections.publish(detections_message(frame, detections))
+        self._detections.publish(message := detections_message(frame, detections))
         self.count(frame)
+        self._strangeness.count(detections.names)
+        for plant, box in zip(message.detections, detections.boxes.tolist(), strict=True):
+            if plant.role == Detection.SUSPECTED:
+                picture = self._pipeline.cut(frame.pixels, box)
+                if self._suspects_seen.identify(picture)[1]:
+                    self._suspects.publish(
+                        suspect_message(message.header, plant, portrait(picture))
+                    )
         if self._annotated.subscribers:
             self._annotated.publish(replace(frame, pixels=annotate(frame.pixels, detections)))
         if self._run:
             self._run.write(frame, detections)
+
+    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Loads on the executor's thread, so the old model names plants until the new one can."""
+        given = {p.name: p.value for p in parameters if p.name in _CHANGEABLE}
+        try:
+            if given:
+                pipeline = Pipeline(build(PipelineSettings, asdict(self._wanted.settings) | given))
+                pipeline.model.try_out()
+                self._wanted = pipeline
+        except (WeedscoutError, OSError) as error:
+            self.get_logger().warning(f"nothing changed: {describe(error)}")
+            return SetParametersResult(successful=False, reason=describe(error))
+        return SetParametersResult(successful=True)
+
+    def _swap(self, pipeline: Pipeline, frame: Frame) -> None:
+        pipeline.next_id = self._pipeline.next_id
+        self._pipeline, self._strangeness = pipeline, Strangeness(_PLANTS_FOR_ADVICE)
+        if self._run:
+            self._run.change(pipeline, frame)
+        self.get_logger().info(f"{pipeline.model.path} names the plants from frame {frame.index}")

@@ -7,7 +7,7 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from weed_msgs.msg import Detection, DetectionArray, FrameQuality
+from weed_msgs.msg import Detection, DetectionArray, FrameQuality, Suspect
 
 from weed_core.enhance.quality import Quality
 from weed_core.frame import Frame
@@ -49,6 +49,10 @@ def detections_message(frame: Frame, detections: Detections) -> DetectionArray:
             for plant, label, role, score, (x, y, w, h) in detections
         ],
     )
+
+
+def suspect_message(header: Header, detection: Detection, jpeg: bytes) -> Suspect:
+    return Suspect(header=header, detection=detection, jpeg=array("B", jpeg))
 
 
 def quality_message(frame: Frame, quality: Quality) -> FrameQuality:

@@ -1,6 +1,6 @@
 """Settings dataclasses as ROS parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import Field
 from typing import Any
 
@@ -11,12 +11,13 @@ from rclpy.parameter import Parameter
 from weed_core.settings import Settings, build, fields_of, refuse_unknown
 
 
-def declare(node: Node, kind: type[Settings]) -> Settings:
+def declare(node: Node, kind: type[Settings], changeable: Collection[str] = ()) -> Settings:
     """Values are checked first, so that a wrong one gets our message and 1 passes for 1.0."""
     settings = build(kind, _given(node))
     for about in fields_of(kind):
         value = getattr(settings, about.name)
-        node.declare_parameter(about.name, value, _descriptor(about), ignore_override=True)
+        descriptor = _descriptor(about, read_only=about.name not in changeable)
+        node.declare_parameter(about.name, value, descriptor, ignore_override=True)
     return settings
 
 
@@ -30,12 +31,12 @@ def _given(node: Node) -> dict[str, Any]:
     return {name: parameter.value for name, parameter in node._parameter_overrides.items()}
 
 
-def _descriptor(about: Field[Any]) -> ParameterDescriptor:
+def _descriptor(about: Field[Any], read_only: bool) -> ParameterDescriptor:
     descriptor = ParameterDescriptor(
         type=Parameter.Type.from_parameter_value(about.default).value,
         description=about.metadata["description"],
         additional_constraints=", ".join(about.metadata["choices"]),
-        read_only=True,
+        read_only=read_only,
     )
     if about.metadata["limits"]:
         low, high = about.metadata["limits"]

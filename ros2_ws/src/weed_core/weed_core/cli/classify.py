@@ -4,8 +4,15 @@ from typing import Annotated, Optional
 
 import typer
 
-from weed_core.cli.console import Problems, progress
-from weed_core.cli.options import JsonOption, ModelOption, OverwriteOption, PhotosArgument
+from weed_core.cli.console import Problems, progress, say
+from weed_core.cli.options import (
+    CropOption,
+    JsonOption,
+    ModelOption,
+    OverwriteOption,
+    PhotosArgument,
+    WatchOption,
+)
 from weed_core.cli.outputs import mirror_into, refuse_overwriting
 from weed_core.defaults import DEFAULT_MODEL
 
@@ -13,6 +20,8 @@ from weed_core.defaults import DEFAULT_MODEL
 def classify(
     paths: PhotosArgument,
     model: ModelOption = DEFAULT_MODEL,
+    crop: CropOption = None,
+    watch: WatchOption = None,
     as_json: JsonOption = False,
     out: Annotated[
         Optional[Path], typer.Option(metavar="DIR", help="Save captioned copies here.")
@@ -26,18 +35,22 @@ def classify(
     from weed_core.naming import name_examples
     from weed_core.photos import find_photos, read_photo, write_photo
     from weed_core.plants.annotate import caption, tag_text
+    from weed_core.survey.strangeness import Strangeness
 
     photos = [photo for path in paths for photo in find_photos(path)]
     targets = mirror_into(out, photos) if out else {}
     refuse_overwriting(targets.values(), photos, overwrite)
-    classifier = Classifier(Model(model))
-    problems = Problems()
+    classifier = Classifier(Model(model), crop or (), watch or ())
+    problems, strangeness = Problems(), Strangeness()
     examples = map(Example, progress(photos, "Naming"))
     for (photo, *_), name in name_examples(classifier, examples, problems.report):
+        strangeness.count([name])
         if as_json:
             print(json.dumps({"file": str(photo), **name._asdict()}))
         else:
             print(f"{photo}\t{name.label}\t{name.role}\t{name.score:.2f}")
         if targets:
             write_photo(targets[photo], caption(read_photo(photo), tag_text(name), name.role))
+    if advice := strangeness.advice():
+        say(f"Note: {advice}.")
     problems.fail_if_any()

@@ -1,13 +1,25 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Optional
 
 import typer
 
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="M", help="A model file or a shipped model's name.")
 ]
+ModelOutOption = Annotated[
+    Path, typer.Option("--out", metavar="M.onnx", help="The model file to write.")
+]
+CropOption = Annotated[
+    Optional[list[str]],
+    typer.Option("--crop", metavar="CLASS", help="A class that is a crop; repeat it for several."),
+]
+WatchOption = Annotated[
+    Optional[list[str]],
+    typer.Option("--watch", metavar="CLASS", help="Report it even in doubt; repeat for several."),
+]
+CreditOption = Annotated[str, typer.Option("--credit", help="The photos' authors and licence.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace earlier results.")]
 DataArgument = Annotated[

@@ -7,8 +7,8 @@ from typing import Annotated, Optional
 import typer
 
 from weed_core.cli.console import Problems, progress, say
-from weed_core.cli.options import ModelOption
-from weed_core.defaults import DEFAULT_MODEL, MIN_PLANT_FRACTION
+from weed_core.cli.options import CropOption, ModelOption, WatchOption
+from weed_core.defaults import DEFAULT_MODEL, KEEP_MB, MIN_PLANT_FRACTION, TILE_ROWS
 
 
 def scan(
@@ -20,10 +20,19 @@ def scan(
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the results.")],
     model: ModelOption = DEFAULT_MODEL,
+    crop: CropOption = None,
+    watch: WatchOption = None,
     frames: Annotated[Optional[int], typer.Option(min=1, help="Stop after this many.")] = None,
     min_plant_fraction: Annotated[
         float, typer.Option(help="The smallest box to report, as a share of the frame.")
     ] = MIN_PLANT_FRACTION,
+    tile_rows: Annotated[
+        int, typer.Option(help="For a tile model: tiles along the frame's shorter side.")
+    ] = TILE_ROWS,
+    keep_mb: Annotated[
+        float,
+        typer.Option(min=0, max=500, help="Disk space for photos of plants to name or check."),
+    ] = KEEP_MB,
     pictures: Annotated[bool, typer.Option(help="Save annotated pictures.")] = True,
 ) -> None:
     """Find and name the plants in frames, without ROS. Ctrl-C ends a live scan."""
@@ -37,9 +46,10 @@ def scan(
     from weed_core.survey.run import RunWriter
 
     opened = open_source(source, CaptureSettings())
-    settings = build(PipelineSettings, {"model": model, "min_plant_fraction": min_plant_fraction})
-    pipeline = Pipeline(settings)
-    run = RunWriter(out, pipeline, pictures)
+    given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
+    given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
+    pipeline = Pipeline(build(PipelineSettings, given))
+    run = RunWriter(out, pipeline, pictures, keep_mb)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()
     stream = read_frames(opened, problems.report, stop, wait_for_source=False)

@@ -1,10 +1,14 @@
 """A folder for each class, with or without train, val and test above them."""
 
+import re
 from pathlib import Path
 
 from weed_core.datasets.example import Dataset, Example, split_called
 from weed_core.errors import WeedscoutError
-from weed_core.photos import find_photos, is_clutter
+from weed_core.inference.metadata import UNKNOWN
+from weed_core.labels import fold_label
+from weed_core.photos import RUN_FILE, find_photos, is_clutter
+from weed_core.survey.folders import awaits_name
 
 
 def read_class_folders(folder: Path) -> Dataset:
@@ -13,8 +17,26 @@ def read_class_folders(folder: Path) -> Dataset:
         classes = subfolders(parent)
         if not classes:
             raise WeedscoutError(f"{parent} needs a folder of photos for each class")
-        examples += [Example(path, c.name, split) for c in classes for path in find_photos(c)]
+        labels = _labels_of(classes)
+        if not labels:
+            raise WeedscoutError(f"no folder in {parent} has been renamed to its species yet")
+        for each, label in labels.items():
+            examples += [Example(path, label, split) for path in find_photos(each)]
     return Dataset(examples)
+
+
+def _labels_of(folders: list[Path]) -> dict[Path, str]:
+    """In a run, several groups may show one species, but only one folder can have its name."""
+    named = [folder for folder in folders if not awaits_name(folder.name)]
+    if not (folders[0].absolute().parent.parent / RUN_FILE).exists():
+        return {folder: folder.name for folder in named}
+    names = {fold_label(folder.name) for folder in named}
+
+    def label(name: str) -> str:
+        plain = re.sub(r"[\s_-]*\(?\d+\)?$", "", name)
+        return plain if fold_label(plain) in names else name
+
+    return {f: label(f.name) for f in named if fold_label(label(f.name)) != UNKNOWN}
 
 
 def split_folders(folder: Path) -> dict[Path, str]:

@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from weed_core.errors import BadImageError
 from weed_core.frame import Pixels
+from weed_core.labels import fold_label
 from weed_core.parallel import map_photos
 from weed_core.photos import read_photo
 from weed_core.plants.finder import crop_plant
@@ -51,6 +51,10 @@ class Dataset:
     declared_labels: Sequence[str] = field(default_factory=list)
     crops: Sequence[str] = field(default_factory=list)
 
+    def used_crops(self) -> list[str]:
+        present = {fold_label(example.label) for example in self.examples}
+        return [crop for crop in self.crops if fold_label(crop) in present]
+
     def split(self, name: str) -> list[Example]:
         return [example for example in self.examples if example.split == name]
 
@@ -63,11 +67,6 @@ def split_called(word: str) -> str:
 def split_within(name: str) -> str:
     """The split that a name such as "instances_val2017" or "train_subset0" mentions."""
     return next(filter(None, map(split_called, re.findall("[A-Za-z]+", name))), "")
-
-
-def fold_label(label: str) -> str:
-    """The same for "Sugar beet", "sugar_beet" and "sugar-beet"."""
-    return re.sub(r"[\s_-]+", " ", unicodedata.normalize("NFKC", label)).strip().casefold()
 
 
 def match_labels(examples: Sequence[Example], known: Iterable[str] = ()) -> list[Example]:

@@ -10,7 +10,8 @@ from weed_core.datasets.label_files import LABEL_FOLDERS
 from weed_core.datasets.table import read_tables
 from weed_core.datasets.yolo import is_yolo, read_yolo
 from weed_core.errors import WeedscoutError
-from weed_core.photos import is_clutter
+from weed_core.photos import RUN_FILE, is_clutter
+from weed_core.survey.folders import PLANTS
 
 _TABLES, _COCO, _YOLO = (".csv", ".tsv"), (".json",), (".yaml", ".yml")
 
@@ -19,6 +20,10 @@ def read_dataset(path: Path, fold: int | None = None) -> Dataset:
     """`fold` chooses among the files of a data set that brings its own folds."""
     if not path.exists():
         raise WeedscoutError(f"{path} does not exist")
+    if (path / RUN_FILE).exists():
+        if not (path / PLANTS).is_dir():
+            raise WeedscoutError(f"the run {path} has kept no plants")
+        path /= PLANTS
     dataset = _read_folder(path, fold) if path.is_dir() else _read_file(path)
     if not dataset.examples:
         raise WeedscoutError(f"{path} has no labelled photos")

@@ -10,11 +10,14 @@ from weed_core.enhance import ENHANCERS
 from weed_core.inference.head import Floats, Head
 
 METADATA_KEY = "weedscout"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 UNKNOWN = "unknown"
 CROP, WEED = "crop", "weed"
 ROLES = (CROP, WEED, UNKNOWN)
+# Only a run's watch list gives this role.
+SUSPECTED = "suspected"
+MIN_SCORE = {CROP: 0.0, WEED: 0.5, UNKNOWN: 0.0}
 NO_ENHANCEMENT = "none"
 
 # The only preprocessing so far. It is stored so that a reader can refuse another.
@@ -71,6 +74,7 @@ def to_json(metadata: Metadata) -> str:
                 "temperature": head.temperature,
                 "projection": _pack(head.projection),
                 "centres": _pack(head.centres),
+                "centre_classes": head.centre_classes.tolist(),
                 "max_distance": head.max_distance.tolist(),
             },
         }
@@ -86,7 +90,10 @@ def from_json(text: str) -> Metadata:
         if fields["preprocessing"] != _PREPROCESSING:
             raise ValueError(f"there is no preprocessing called {fields['preprocessing']!r}")
         head = fields["head"]
-        centres = _unpack(head["centres"], len(head["bias"]))
+        # In version 1, each class has one centre.
+        is_first = fields["format_version"] == 1
+        owners = np.array(range(len(head["bias"])) if is_first else head["centre_classes"], np.intp)
+        centres = _unpack(head["centres"], len(owners))
         return Metadata(
             labels=fields["labels"],
             roles=fields["roles"],
@@ -96,6 +103,7 @@ def from_json(text: str) -> Metadata:
                 temperature=float(head["temperature"]),
                 projection=_unpack(head["projection"], centres.shape[1]),
                 centres=centres,
+                centre_classes=owners,
                 max_distance=np.array(head["max_distance"], np.float32),
             ),
             min_score={role: float(score) for role, score in fields["min_score"].items()},

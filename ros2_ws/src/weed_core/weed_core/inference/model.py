@@ -1,9 +1,9 @@
 """A model is one .onnx file: a graph that gives embeddings, and metadata that names them."""
 
 import hashlib
-from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
 
 from weed_core.defaults import DEFAULT_MODEL
@@ -46,17 +46,26 @@ class Model:
     def __init__(self, name: str | Path = DEFAULT_MODEL, threads: int = 0) -> None:
         """`name` is a file or a shipped model's name."""
         self.path = find_model(name)
+        # Read once, since the file may be taught anew while this model runs.
+        content = self.path.read_bytes()
+        self.sha256 = hashlib.sha256(content).hexdigest()
         try:
-            self.network = Network(self.path, threads)
+            self.network = Network(content, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise WeedscoutError(
                 f"{self.path} is not an ONNX file that ONNX Runtime can load"
             ) from error
         self.metadata = self._read_metadata()
 
-    @cached_property
-    def sha256(self) -> str:
-        return hashlib.sha256(self.path.read_bytes()).hexdigest()
+    def try_out(self) -> None:
+        """Some faults show only when the graph runs."""
+        size = self.metadata.input_size
+        try:
+            embeddings = self.network.embed(np.full((2, size, size, 3), 128, np.uint8))
+        except Exception as error:
+            raise WeedscoutError(f"{self.path} is damaged: its graph does not run") from error
+        if not (len(embeddings) == 2 and np.isfinite(embeddings).all()):
+            raise WeedscoutError(f"{self.path} is damaged: its graph gives impossible numbers")
 
     def _read_metadata(self) -> Metadata:
         session = self.network.session
@@ -95,6 +104,11 @@ def find_model(name: str | Path) -> Path:
     raise WeedscoutError(
         f"model '{name}' is neither a file nor a shipped model ({', '.join(shipped)})"
     )
+
+
+def refuse_model_path(path: Path) -> None:
+    if path.suffix != ".onnx" or path.is_dir():
+        raise WeedscoutError(f"{path} must be a file name that ends in .onnx")
 
 
 def write_model(path: Path, graph: bytes, metadata: Metadata) -> None:

@@ -8,13 +8,18 @@ from PIL import Image, ImageDraw, ImageFont
 
 from weed_core.frame import Pixels
 from weed_core.inference.classifier import Name
-from weed_core.inference.metadata import CROP, UNKNOWN, WEED
+from weed_core.inference.metadata import CROP, SUSPECTED, UNKNOWN, WEED
 from weed_core.plants.detections import Detections
 from weed_core.resize import fit_within
 
 LONGEST_SIDE_PX = 1280
-# BGR. Blue, orange and grey stay apart from leaves, and for colour-blind viewers.
-_COLOURS = {CROP: (255, 190, 80), WEED: (0, 150, 255), UNKNOWN: (225, 225, 225)}
+# BGR. Blue, orange, pink and grey stay apart from leaves, and for colour-blind viewers.
+_COLOURS = {
+    CROP: (255, 190, 80),
+    WEED: (0, 150, 255),
+    SUSPECTED: (230, 110, 255),
+    UNKNOWN: (225, 225, 225),
+}
 _FONT_PX = 14
 
 
@@ -39,7 +44,8 @@ def caption(pixels: Pixels, text: str, role: str) -> Pixels:
 
 
 def tag_text(name: Name) -> str:
-    return name.label if name.label == UNKNOWN else f"{name.label} {name.score:.0%}"
+    doubt = "?" if name.role == SUSPECTED else ""
+    return name.label if name.label == UNKNOWN else f"{name.label}{doubt} {name.score:.0%}"
 
 
 def _paste(picture: Pixels, tag: Pixels, x: int, y: int) -> None:

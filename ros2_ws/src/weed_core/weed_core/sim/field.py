@@ -15,17 +15,18 @@ _SOIL = np.array([62, 88, 122], np.float32)
 
 @dataclass(frozen=True)
 class Species:
+    name: str
     leaves: int
     slenderness: float
     radius: float  # as a share of the room that each plant has
     colour: tuple[int, int, int]
 
 
-_CROP = Species(leaves=5, slenderness=0.13, radius=0.36, colour=(60, 165, 105))
+_CROP = Species("Drawn_crop", leaves=5, slenderness=0.13, radius=0.36, colour=(60, 165, 105))
 _WEEDS = (
-    Species(leaves=4, slenderness=0.42, radius=0.20, colour=(75, 150, 85)),
-    Species(leaves=9, slenderness=0.22, radius=0.26, colour=(45, 125, 60)),
-    Species(leaves=2, slenderness=0.38, radius=0.15, colour=(70, 175, 120)),
+    Species("Drawn_cross", leaves=4, slenderness=0.42, radius=0.20, colour=(75, 150, 85)),
+    Species("Drawn_rosette", leaves=9, slenderness=0.22, radius=0.26, colour=(45, 125, 60)),
+    Species("Drawn_sprout", leaves=2, slenderness=0.38, radius=0.15, colour=(70, 175, 120)),
 )
 
 
@@ -33,6 +34,12 @@ _WEEDS = (
 class Field:
     pixels: Pixels
     plant_centres: list[tuple[int, int]]
+    species: list[str]
+
+    def species_at(self, x: float, y: float) -> str:
+        """That of the nearest plant."""
+        distances = np.linalg.norm(np.subtract(self.plant_centres, (x, y)), axis=1)
+        return self.species[int(distances.argmin())]
 
 
 def draw_field(width: int, frame_height: int, seed: int = 0) -> Field:
@@ -42,7 +49,7 @@ def draw_field(width: int, frame_height: int, seed: int = 0) -> Field:
     pixels = _soil(width, height, random)
     rows = round(_ROWS_PER_FRAME * FRAMES_LONG)
     cell = np.array([width / _COLUMNS, height / rows])
-    centres = []
+    centres, names = [], []
     for row in range(rows):
         for column in range(_COLUMNS):
             in_row = column == _COLUMNS // 2
@@ -50,8 +57,9 @@ def draw_field(width: int, frame_height: int, seed: int = 0) -> Field:
             room = 0.44 - species.radius
             x, y = (np.array([column, row]) + 0.5 + random.uniform(-room, room, 2)) * cell
             centres.append((round(x), round(y)))
+            names.append(species.name)
             _draw_plant(pixels, centres[-1], species.radius * cell.min(), species, random)
-    return Field(pixels, centres)
+    return Field(pixels, centres, names)
 
 
 def _soil(width: int, height: int, random: np.random.Generator) -> Pixels:

@@ -1,0 +1,109 @@
+"""Usage: python -m benchmarks.new_field DATA [val|test]
+
+How `teach` does with ten photos a class, and what the shipped models say in a field untaught.
+"""
+
+import random
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from statistics import mean
+
+from benchmarks.measure import print_table
+from weed_core.cli.console import Problems
+from weed_core.datasets.example import TEST, TRAIN, Example
+from weed_core.datasets.reading import read_dataset
+from weed_core.inference.classifier import Classifier, Name
+from weed_core.inference.metadata import UNKNOWN, WEED
+from weed_core.inference.model import Model
+from weed_core.inference.roles import is_background
+from weed_core.naming import name_examples
+
+_FIELDS = {"maize": "Maize", "cornweed": "Lettuce"}
+_SHOTS, _DRAWS = 10, 3
+# The field species that the seedlings models know, and their names there.
+_KNOWN = {"Maize": "Maize", "Chenopodium": "Fat_Hen"}
+
+Answers = list[tuple[str, Name]]
+
+
+def _answers(model: str | Path, examples: Iterable[Example]) -> Answers:
+    named = name_examples(Classifier(Model(model)), examples, Problems().report)
+    return [(example.label, name) for example, name in named]
+
+
+def _percent(outcomes: Iterable[bool]) -> float:
+    return 100.0 * mean(outcomes)
+
+
+def _is_named(name: Name) -> bool:
+    return name.label != UNKNOWN and not is_background(name.label)
+
+
+def _teach(
+    train: Sequence[Example], labels: list[str], crop: str, seed: int, held: Iterable[Example]
+) -> tuple[Answers, float]:
+    """Through the command, and with the seconds that it took."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for label in labels:
+            (folder := Path(scratch, label)).mkdir()
+            photos = [example.path for example in train if example.label == label]
+            for photo in random.Random(seed).sample(photos, _SHOTS):
+                shutil.copy(photo, folder)
+        out, start_s = Path(scratch, "m.onnx"), time.perf_counter()
+        command = ["weedscout", "teach", scratch, "--out", str(out)]
+        subprocess.run(
+            command + ["--crop", crop] * (crop in labels), check=True, capture_output=True
+        )
+        seconds = time.perf_counter() - start_s
+        return _answers(out, held), seconds
+
+
+def taught(data: Path, split: str) -> None:
+    rows = []
+    for data_set, crop in _FIELDS.items():
+        dataset = read_dataset(data / data_set)
+        train, held = dataset.split(TRAIN), dataset.split(split)
+        labels = sorted({example.label for example in train})
+        draws = [_teach(train, labels, crop, seed, held) for seed in range(_DRAWS)]
+        answers = [answer for some, _ in draws for answer in some]
+        strangers = []
+        for seed, left_out in enumerate(labels):
+            others = [label for label in labels if label != left_out]
+            its = (example for example in held if example.label == left_out)
+            strangers += _teach(train, others, crop, seed, its)[0]
+        shares = (
+            _percent(name.label == truth for truth, name in answers),
+            _percent(name.label == UNKNOWN for _, name in answers),
+            _percent(name.role == WEED for truth, name in answers if truth == crop),
+            _percent(_is_named(name) for _, name in strangers),
+        )
+        rows.append([data_set, *shares, max(seconds for _, seconds in draws)])
+    print_table(["Set", "Right", "Unknown", "Crop as weed", "Left-out named", "Seconds"], rows)
+
+
+def untaught(data: Path, split: str, models: Sequence[str]) -> None:
+    examples = [e for data_set in _FIELDS for e in read_dataset(data / data_set).split(split)]
+    rows = []
+    for model in models:
+        answers = _answers(model, examples)
+        shares = (
+            _percent(name.label == _KNOWN[truth] for truth, name in answers if truth in _KNOWN),
+            _percent(name.role == WEED for truth, name in answers if truth == "Maize"),
+            _percent(_is_named(name) for truth, name in answers if truth not in _KNOWN),
+        )
+        rows.append([model, *shares])
+    print_table(["Model", "Known species right", "Maize as weed", "Other species named"], rows)
+
+
+def main(data: str, split: str = TEST) -> None:
+    taught(Path(data), split)
+    untaught(Path(data), split, ["seedlings", "mobilevit-eca"])
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:]) if len(sys.argv) in (2, 3) else sys.exit(__doc__)

@@ -1,0 +1,74 @@
+"""Which plants a run keeps a photo of, for the user to name or check."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from weed_core.frame import Frame, Pixels
+from weed_core.inference.judge import SURE_SCORE
+from weed_core.inference.metadata import SUSPECTED
+from weed_core.labels import as_file_name
+from weed_core.pipeline import Pipeline
+from weed_core.plants.detections import Detection, Detections
+from weed_core.plants.portrait import portrait
+from weed_core.survey.folders import PLANTS, SUSPECTED_PLANTS, UNCHECKED, UNNAMED
+from weed_core.survey.repeats import Repeats
+from weed_core.survey.shelf import Shelf
+
+# Of the budget. Suspects have their own, so that they are kept whatever else is.
+_UNSURE_SHARE, _SURE_SHARE, _SUSPECT_SHARE = 0.65, 0.15, 0.2
+_MIN_SUSPECT_BYTES = 10e6
+# Of each species that the model is sure of: the first so many, and then one in so many.
+_SURE_SAMPLE = 10
+
+
+class Keeper:
+    def __init__(self, run: Path, budget_mb: float, on_unsure: Callable[[Path], None]) -> None:
+        self._run, self._on_unsure, self._keeps_plants = run, on_unsure, budget_mb > 0
+        budget = 1e6 * budget_mb
+        self._unsure, self._sure = Shelf(_UNSURE_SHARE * budget), Shelf(_SURE_SHARE * budget)
+        self._suspects = Shelf(_SUSPECT_SHARE * budget or _MIN_SUSPECT_BYTES)
+        self._repeats, self._suspect_repeats = Repeats(), Repeats()
+        self._sure_counts: Counter[str] = Counter()
+        self._suspect_photos: dict[int, str] = {}
+
+    def offer(
+        self, frame: Frame, detections: Detections, pipeline: Pipeline
+    ) -> dict[int, str | None]:
+        """Returns each suspect's photo by its id, as a path within the run."""
+        photos = {}
+        for plant in detections:
+            picture, name = pipeline.cut(frame.pixels, plant.box), f"{frame.index:06d}-{plant.id}"
+            if plant.role == SUSPECTED:
+                photos[plant.id] = self._keep_suspect(plant, picture, name)
+            is_whole = pipeline.names_tiles or frame.is_photo or not _is_entering(frame, plant.box)
+            if self._keeps_plants and is_whole and self._repeats.identify(picture)[1]:
+                self._keep(plant, picture, name)
+        return photos
+
+    def _keep(self, plant: Detection, picture: Pixels, name: str) -> None:
+        if plant.score < SURE_SCORE or plant.role == SUSPECTED:
+            path = self._run / PLANTS / UNNAMED / f"{name}.jpg"
+            if self._unsure.sample(path, portrait(picture)):
+                self._on_unsure(path)
+            return
+        self._sure_counts[plant.label] += 1
+        count = self._sure_counts[plant.label]
+        if count <= _SURE_SAMPLE or count % _SURE_SAMPLE == 0:
+            folder = self._run / PLANTS / f"{UNCHECKED}-{as_file_name(plant.label)}"
+            self._sure.sample(folder / f"{name}.jpg", portrait(picture))
+
+    def _keep_suspect(self, plant: Detection, picture: Pixels, name: str) -> str | None:
+        number, is_new = self._suspect_repeats.identify(picture)
+        path = f"{SUSPECTED_PLANTS}/{as_file_name(plant.label)}-{name}.jpg"
+        if is_new and self._suspects.add(self._run / path, portrait(picture)):
+            self._suspect_photos[number] = path
+        return self._suspect_photos.get(number)
+
+
+def _is_entering(frame: Frame, box: list[int]) -> bool:
+    """Or leaving. A plant that is cut by the edge, and small enough to be seen whole later."""
+    x, y, width, height = box
+    rows, columns = frame.pixels.shape[:2]
+    at_edge = x == 0 or y == 0 or x + width == columns or y + height == rows
+    return bool(at_edge) and 2 * max(width, height) < min(rows, columns)

@@ -1,0 +1,1 @@
+"""New species from a few photos, with NumPy alone."""

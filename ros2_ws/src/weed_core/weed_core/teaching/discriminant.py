@@ -1,0 +1,55 @@
+"""Adding photos to a head: they become centres, and a linear discriminant is fitted to all centres.
+
+A trained class has one centre, about which its photos scatter with unit variance. A taught class
+has one for each view of each photo. So neither needs its photos again.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from weed_core.inference.head import Floats, Head, Indices
+
+MAX_CENTRES = 200  # of a class
+# Ten photos a class cannot show all ways in which plants vary.
+_MIN_UNIT_SHARE = 0.2
+
+
+def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head:
+    """A head of `count` classes, the first being those of `head`. Its new limits are zero.
+
+    `points` are (views, photos, axes): embeddings through `head.projection`.
+    """
+    # In the order in which they are kept: the photos themselves, old centres, the other views.
+    rows = np.concatenate([points[0], head.centres, *points[1:]])
+    owners = np.concatenate([classes, head.centre_classes, np.tile(classes, len(points) - 1)])
+    members = [np.flatnonzero(owners == index) for index in range(count)]
+    means = np.stack([rows[indices].mean(axis=0) for indices in members])
+    residuals = rows - means[owners]
+
+    trained = sum(len(indices) == 1 for indices in members)
+    unit_share = max(_MIN_UNIT_SHARE, trained / count)
+    scatter = residuals.T @ residuals / max(1, len(rows) - count)
+    covariance = unit_share * np.eye(len(scatter)) + (1 - unit_share) * scatter
+    # Measured from the middle, the logits stay small enough for float32.
+    middle = means.mean(axis=0)
+    directions = np.linalg.solve(covariance, (means - middle).T).T
+
+    kept = np.concatenate([_kept(indices, len(classes), len(head.centres)) for indices in members])
+    return replace(
+        head,
+        weights=directions.astype(np.float32) @ head.projection,
+        bias=np.asarray(-(directions * (middle + means)).sum(axis=1) / 2, np.float32),
+        temperature=1.0,
+        centres=rows[kept],
+        centre_classes=owners[kept],
+        max_distance=np.pad(head.max_distance, (0, count - len(head.bias))),
+    )
+
+
+def _kept(indices: Indices, photos: int, old_centres: int) -> Indices:
+    """However many photos are new, they leave half the room to what the class knew."""
+    is_old = (photos <= indices) & (indices < photos + old_centres)
+    old, new = indices[is_old], indices[~is_old]
+    old = old[: max(MAX_CENTRES // 2, MAX_CENTRES - len(new))]
+    return np.concatenate([old, new[: MAX_CENTRES - len(old)]])

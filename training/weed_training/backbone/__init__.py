@@ -1,0 +1,1 @@
+"""Making the backbone that `teach` starts from. Its card says how."""
