@@ -86,6 +86,13 @@ def test_loose_leaves_make_one_plant_and_its_neighbour_another():
     assert len(find_plants(pixels)) == 2
 
 
+def test_broad_leaves_on_a_pale_stalk_make_one_plant():
+    pixels = cv2.line(soil(), (220, 240), (420, 240), (85, 110, 118), 6)
+    for x in (220, 420):
+        cv2.circle(pixels, (x, 240), 80, LEAF, -1)
+    assert len(find_plants(pixels)) == 1
+
+
 def test_close_neighbours_in_a_full_frame_stay_apart():
     pixels = soil()
     for x in range(40, 620, 56):

@@ -8,7 +8,7 @@ import numpy as np
 from weed_core.defaults import MIN_PLANT_FRACTION
 from weed_core.frame import Pixels
 from weed_core.plants.detections import Boxes
-from weed_core.plants.greenness import measure_greenness
+from weed_core.plants.greenness import above, measure_greenness
 from weed_core.plants.grouping import group_plants
 
 # Working at a fixed number of pixels makes cost and result nearly independent of the camera.
@@ -31,17 +31,16 @@ _CROP_MARGIN = 1.15
 def find_plants(pixels: Pixels, min_fraction: float = MIN_PLANT_FRACTION) -> Boxes:
     """A box for each plant, top to bottom. Plants that touch make one box."""
     levels, unlike_straw, grey_level, noise = measure_greenness(_reduced(pixels))
-    leaf_level = cv2.mean(levels, _above(levels, _LEAF_LEVEL))[0]
+    leaf_level = cv2.mean(levels, above(levels, _LEAF_LEVEL))[0]
     outline = float(np.clip(_OUTLINE_SHARE * leaf_level, *_OUTLINE_LEVELS))
     outline = max(outline, _OUTLINE_NOISES * noise)
     proof = max(outline, grey_level) + max(_PROOF_MARGIN, _PROOF_NOISES * noise)
-    clear = cv2.min(_above(levels, proof), unlike_straw)
+    clear = cv2.min(above(levels, proof), unlike_straw)
     if not cv2.countNonZero(clear):
         return np.empty((0, 4), np.int32)
-    mask = _above(levels, outline)
-    corners = group_plants(mask, levels, clear)
+    corners = group_plants(levels, outline, clear)
 
-    size, reduced_size = np.array(pixels.shape[1::-1]), np.array(mask.shape[::-1])
+    size, reduced_size = np.array(pixels.shape[1::-1]), np.array(levels.shape[::-1])
     starts = np.maximum(corners[:, :2] - _RIM_PX, 0) * size // reduced_size
     ends = -(-np.minimum(corners[:, 2:] + _RIM_PX, reduced_size) * size // reduced_size)
     boxes = np.hstack([starts, ends - starts])
@@ -69,7 +68,3 @@ def _reduced(pixels: Pixels) -> Pixels:
         # The mean of four samples quiets noise, and costs the same for any frame.
         pixels = cv2.resize(pixels, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(pixels, size)
-
-
-def _above(levels: Pixels, level: float) -> Pixels:
-    return cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]

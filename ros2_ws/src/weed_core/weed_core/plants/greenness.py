@@ -48,6 +48,10 @@ def measure_greenness(pixels: Pixels) -> Greenness:
     )
 
 
+def above(levels: Pixels, level: float) -> Pixels:
+    return cv2.threshold(levels, level, 255, cv2.THRESH_BINARY)[1]
+
+
 def _noise(levels: Pixels) -> float:
     pairs = levels.ravel()[: levels.size // 2 * 2].reshape(-1, 2)[:: _SAMPLE_STEP**2]
     steps = np.abs(np.diff(pairs.astype(np.int16)))

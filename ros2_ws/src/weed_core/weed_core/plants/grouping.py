@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.frame import Pixels
+from weed_core.plants.greenness import above
 from weed_core.plants.patches import Patches, join, row_runs
 
 # A pixel or two of clear green may be noise, or where two colours meet.
@@ -37,21 +38,26 @@ _LEAF_WIDTHS = (0.06, 0.12)
 _LEAF_COVER, _LEAF_REACHES = 0.15, (0.02, 0.006)
 # With fewer patches than this in the frame, no plant is in many pieces, and the reach shrinks.
 _RAGGED_PATCHES = 6
+# A stalk joins leaves although it is fainter than their outline, by up to this share.
+_STALK_FAINTNESS = (0.0, 0.55)
 # The least green that a plant has, as a share of the largest plant's.
 _MIN_SHARE, _MIN_SHARE_IF_CUT = 0.15, 0.5
 # A whole plant of this mean greenness and size is kept, however large its neighbour.
 _VIVID_LEVELS, _VIVID_FRACTIONS = (72, 50), (0.004, 0.001)
 
 
-def group_plants(mask: Pixels, levels: Pixels, proof: Pixels) -> NDArray[np.int64]:
-    """Each plant's corners. `proof` marks the pixels that are surely leaf; `mask` is not empty."""
+def group_plants(levels: Pixels, outline: float, proof: Pixels) -> NDArray[np.int64]:
+    """Each plant's corners. `proof` marks the pixels that are surely leaf, at least one."""
+    mask = above(levels, outline)
     runs = row_runs(mask, levels, proof)
     patches = join(runs, mask)
     leaf_width = runs.area.mean() / math.sqrt(mask.size)
     if sparseness := _sparseness(patches):
         reach = sparseness * float(np.interp(leaf_width, _LEAF_WIDTHS, _LEAF_REACHES))
         reach *= min(1, len(patches.area) / _RAGGED_PATCHES)
-        patches = join(runs, _bridged(mask, reach))
+        faintness = sparseness * float(np.interp(leaf_width, _LEAF_WIDTHS, _STALK_FAINTNESS))
+        stalks = above(levels, (1 - faintness) * outline)
+        patches = join(runs, cv2.bitwise_or(stalks, _dense(mask, reach)))
 
     proven, cut = patches.proofs >= _MIN_PROOFS, patches.is_cut
     min_share = sparseness * np.where(cut, _MIN_SHARE_IF_CUT, _MIN_SHARE)
@@ -79,8 +85,8 @@ def _sparseness(patches: Patches) -> float:
     return float(np.interp(crowd, (_SPARSE, _CROWDED), (1, 0)))
 
 
-def _bridged(mask: Pixels, reach: float) -> Pixels:
+def _dense(mask: Pixels, reach: float) -> Pixels:
     """By cover and not by distance, or a trail of specks would chain neighbours together."""
     side = 2 * round(reach * math.sqrt(mask.size)) + 1
     cover = cv2.blur(cv2.blur(mask, (side, side)), (side, side))
-    return cv2.bitwise_or(mask, cv2.threshold(cover, 255 * _LEAF_COVER, 255, cv2.THRESH_BINARY)[1])
+    return above(cover, 255 * _LEAF_COVER)
