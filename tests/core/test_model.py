@@ -38,6 +38,13 @@ def test_the_head_gives_values_worked_out_by_hand():
     assert guesses.distances == pytest.approx([5, 12], abs=1e-2)
 
 
+def test_with_an_origin_only_the_direction_counts():
+    head = replace(colour_head([(5, 1, 1)]), origin=np.float32([1, 1, 1]))
+    head = from_json(to_json(colour_metadata(labels=["a"], roles=["crop"], head=head))).head
+    distances = apply_head(head, np.float32([[99, 1, 1], [1, 3, 1]])).distances
+    assert distances == pytest.approx([0, 2**0.5])
+
+
 def test_an_unfamiliar_plant_is_unknown_in_name_and_role(colour_model):
     assert list(Classifier(Model(colour_model)).name([plain(RED)])) == [("unknown", "unknown", 0)]
 

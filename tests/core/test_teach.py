@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from tests.support.command import failure, json_lines, read_run, weedscout
-from tests.support.models import colour_head
+from tests.support.models import colour_head, write_colour_model
 from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, disc, soil
 from weed_core.datasets.reading import read_dataset
 from weed_core.inference.classifier import Classifier
@@ -93,6 +93,14 @@ def test_photos_of_a_known_class_join_it_whatever_their_spelling(tmp_path, colou
     assert (metadata.labels, metadata.roles) == (["Maize", "Fat_Hen"], ["crop", "weed"])
 
 
+def test_no_class_becomes_a_weed_while_no_crop_is_named(tmp_path):
+    base = write_colour_model(
+        tmp_path / "m.onnx", labels=["Maize", "weed"], roles=["unknown", "weed"]
+    )
+    examples = read_dataset(write_classes(tmp_path / "more", Poppy=RED)).examples
+    assert teach(Model(base), examples).metadata.roles == ["unknown", "weed", "unknown"]
+
+
 def test_a_large_class_is_sampled(tmp_path, colour_model):
     examples = read_dataset(write_classes(tmp_path, 10, Poppy=RED)).examples
     assert teach(Model(colour_model), 77 * examples).scores.photos == 500
@@ -107,10 +115,12 @@ def test_the_direction_in_which_photos_scatter_counts_less():
 
 
 def test_many_new_photos_leave_room_for_what_a_class_knew():
-    head = colour_head([YELLOW_GREEN])
+    head = colour_head([YELLOW_GREEN, BLUE_GREEN])
     for value in (1, 2):
-        head = add_photos(head, 1, np.full((2, 500, 3), value, "f4"), np.zeros(500, int))
-    assert sorted(head.centres[:, 0]) == 99 * [1] + 100 * [2] + [YELLOW_GREEN[0]]
+        head = add_photos(head, 2, np.full((2, 500, 3), value, "f4"), np.zeros(500, int))
+    assert sorted(head.centres[head.centre_classes == 0, 0]) == 99 * [1] + 100 * [2] + [
+        YELLOW_GREEN[0]
+    ]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +137,11 @@ def test_bad_examples_give_one_message_and_no_model(tmp_path, harm, options, cau
     harm(write_classes(tmp_path / "data", 2, Poppy=RED))
     assert cause in failure("teach", tmp_path / "data", "--out", tmp_path / "m.onnx", *options)
     assert not (tmp_path / "m.onnx").exists()
+
+
+def test_masks_are_not_taken_for_a_species(tmp_path):
+    write_classes(tmp_path, 2, images=RED, masks=RED)
+    assert "names no species" in failure("teach", tmp_path, "--out", tmp_path / "m.onnx")
 
 
 def test_a_model_is_replaced_only_when_asked(tmp_path, colour_model):

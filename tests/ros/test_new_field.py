@@ -73,7 +73,7 @@ def test_a_suspect_is_published_with_its_photo(graph, photos, tmp_path):
 
     suspects = graph.listen(Suspect, "weeds/suspects")
     model = write_colour_model(tmp_path / "m.onnx", head=colour_head([BLUE_GREEN, BLUE_GREEN]))
-    graph.start(source=photos / "2.png", loop=True, model=model, watch="Fat_Hen")
+    graph.start(source=photos / "2.png", loop=True, model=model, watch=["fat hen"])
     suspect = graph.wait_until(lambda: suspects)[0]
     assert (suspect.detection.label, suspect.detection.role) == ("Fat_Hen", "suspected")
     assert cv2.imdecode(np.frombuffer(suspect.jpeg, np.uint8), cv2.IMREAD_COLOR).shape[0] > 80

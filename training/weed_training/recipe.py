@@ -61,6 +61,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "mixup": 0.1,
         "cutmix": 0.15,
         "balance": 0.25,
+        "rejected_share": 0.001,  # the background class takes most of what is unfamiliar
     },
     # The paper names both 350 rounds and 50 iterations, and no weight decay: this is PyTorch's.
     "mobilevit-eca": _AS_PUBLISHED

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from weed_core.teaching.teach import Taught
 
 _ENOUGH_PHOTOS, _GOOD_RECALL = 10, 0.9
+_POOR_ACCURACY = 0.8
 
 
 def teach(
@@ -71,6 +72,8 @@ def teach(
         _print_table(taught, weak)
     if WEED not in taught.metadata.roles and not crops:
         say("Note: no class is called a weed until --crop, here or in a run, names the crop.")
+    if len(base.metadata.labels) > 1 and taught.scores.accuracy < _POOR_ACCURACY:
+        say(f"Note: {model} tells these species apart poorly; without --model it may do better.")
     say(f"Wrote {out}")
 
 

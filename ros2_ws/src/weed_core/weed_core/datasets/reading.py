@@ -7,6 +7,7 @@ from weed_core.datasets.class_folders import read_class_folders, split_folders, 
 from weed_core.datasets.coco import read_coco
 from weed_core.datasets.example import TEST, VAL, Dataset, Example, match_labels
 from weed_core.datasets.label_files import LABEL_FOLDERS
+from weed_core.datasets.outlines import has_only_outlines
 from weed_core.datasets.table import read_tables
 from weed_core.datasets.yolo import is_yolo, read_yolo
 from weed_core.errors import WeedscoutError
@@ -24,6 +25,8 @@ def read_dataset(path: Path, fold: int | None = None) -> Dataset:
         if not (path / PLANTS).is_dir():
             raise WeedscoutError(f"the run {path} has kept no plants")
         path /= PLANTS
+    if has_only_outlines(path):
+        raise WeedscoutError(f"{path} marks where plants stand, but names no species")
     dataset = _read_folder(path, fold) if path.is_dir() else _read_file(path)
     if not dataset.examples:
         raise WeedscoutError(f"{path} has no labelled photos")

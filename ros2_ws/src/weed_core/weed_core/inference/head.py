@@ -22,6 +22,7 @@ class Head:
     centres: Floats  # (balls, axes)
     centre_classes: Indices  # (balls,)
     max_distance: Floats  # (classes,)
+    origin: Floats | None = None  # (axes,). With one, only the directions from it are compared
 
     def __post_init__(self) -> None:
         classes, width = self.weights.shape
@@ -30,22 +31,33 @@ class Head:
             and self.projection.shape[1:] == (width,)
             and self.centres.shape == (*self.centre_classes.shape, len(self.projection))
             and set(self.centre_classes.tolist()) == set(range(classes))
+            and (self.origin is None or self.origin.shape == (len(self.projection),))
         )
         if not fits:
             raise ValueError("the head's arrays do not fit together")
-        arrays = self.weights, self.bias, self.projection, self.centres, self.max_distance
+        arrays = [self.weights, self.bias, self.projection, self.centres, self.max_distance]
+        arrays += [] if self.origin is None else [self.origin]
         if not (self.temperature > 0 and all(np.isfinite(array).all() for array in arrays)):
             raise ValueError("the head holds impossible numbers")
 
+    def as_compared(self, points: Floats) -> Floats:
+        return points if self.origin is None else unit(points - self.origin)
+
     @cached_property
-    def squared_lengths(self) -> Floats:
-        return np.asarray(np.square(self.centres).sum(axis=1))
+    def compared_centres(self) -> tuple[Floats, Floats]:
+        """And their squared lengths."""
+        centres = self.as_compared(self.centres)
+        return centres, np.square(centres).sum(axis=1)
 
 
 class Guesses(NamedTuple):
     classes: Indices
     chances: Floats  # (pictures, classes)
     distances: Floats  # from the guessed class's nearest centre
+
+
+def unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
 
 
 def logits_of(head: Head, embeddings: Floats) -> Floats:
@@ -60,8 +72,9 @@ def chances_of(logits: Floats) -> Floats:
 def apply_head(head: Head, embeddings: Floats) -> Guesses:
     logits = logits_of(head, embeddings)
     classes = logits.argmax(axis=1)
-    points = embeddings @ head.projection.T
-    remoteness = head.squared_lengths - 2 * points @ head.centres.T
+    points = head.as_compared(embeddings @ head.projection.T)
+    centres, squared_lengths = head.compared_centres
+    remoteness = squared_lengths - 2 * points @ centres.T
     nearest = np.where(head.centre_classes == classes[:, None], remoteness, np.inf).argmin(axis=1)
-    distances = np.linalg.norm(points - head.centres[nearest], axis=1)
+    distances = np.linalg.norm(points - centres[nearest], axis=1)
     return Guesses(classes, chances_of(logits), distances)

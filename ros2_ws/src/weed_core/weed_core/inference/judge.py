@@ -13,7 +13,7 @@ from weed_core.inference.roles import assign_roles, find_classes
 # A lower score is doubtful.
 SURE_SCORE = 0.9
 # Treating a crop plant costs more than missing a weed.
-MAX_CROP_CHANCE = 0.25
+MAX_CROP_CHANCE = 0.15
 _MIN_SUSPICION = 0.2
 # Of the limit of what is familiar. Farther off, the guess says nothing about the species.
 _SUSPICION_REACH = 1.25

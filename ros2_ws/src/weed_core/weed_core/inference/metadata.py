@@ -76,6 +76,7 @@ def to_json(metadata: Metadata) -> str:
                 "centres": _pack(head.centres),
                 "centre_classes": head.centre_classes.tolist(),
                 "max_distance": head.max_distance.tolist(),
+                "origin": None if head.origin is None else head.origin.tolist(),
             },
         }
     )
@@ -105,6 +106,7 @@ def from_json(text: str) -> Metadata:
                 centres=centres,
                 centre_classes=owners,
                 max_distance=np.array(head["max_distance"], np.float32),
+                origin=None if head.get("origin") is None else np.array(head["origin"], np.float32),
             ),
             min_score={role: float(score) for role, score in fields["min_score"].items()},
             input_size=int(fields["input_size"]),

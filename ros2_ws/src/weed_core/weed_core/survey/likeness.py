@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from weed_core.inference.head import Floats, Indices
+from weed_core.inference.head import Floats, Indices, unit
 
 _AXES = 96
 _NEIGHBOURS, _SMOOTHINGS = 4, 3
@@ -25,7 +25,7 @@ def sort_by_likeness(points: Floats, groups: int | None = None) -> list[Indices]
     variances, axes = np.linalg.eigh(centred.T @ centred)
     # Damping the strongest axes lets leaf shape count beside soil and light.
     rows = centred @ axes[:, -_AXES:] / (variances[-_AXES:].clip(0) + 1e-6) ** 0.15
-    rows = _drawn_together(_unit(rows))
+    rows = _drawn_together(unit(rows))
     cv2.setRNGSeed(0)
     until = cv2.TERM_CRITERIA_MAX_ITER | cv2.TERM_CRITERIA_EPS, 30, 1e-3
     nothing = np.empty(0, np.int32)
@@ -36,10 +36,6 @@ def sort_by_likeness(points: Floats, groups: int | None = None) -> list[Indices]
     return sorted(members, key=len, reverse=True)
 
 
-def _unit(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
-
-
 def _drawn_together(rows: Floats) -> Floats:
     """A plant's nearest fellows are mostly its species, so their mean is purer than itself."""
     count = min(_NEIGHBOURS, 1 + len(rows) // 20)
@@ -47,5 +43,5 @@ def _drawn_together(rows: Floats) -> Floats:
     # Copies, or each would keep its whole table of ranks alive.
     nearest = [np.argpartition(-part @ rows.T, count - 1)[:, :count].copy() for part in parts]
     for _ in range(_SMOOTHINGS):
-        rows = _unit(rows[np.concatenate(nearest)].mean(axis=1))
+        rows = unit(rows[np.concatenate(nearest)].mean(axis=1))
     return rows

@@ -16,7 +16,7 @@ _MIN_UNIT_SHARE = 0.2
 
 
 def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head:
-    """A head of `count` classes, the first being those of `head`. Its new limits are zero.
+    """A head of `count` classes, the first being those of `head`. Limits yet to be set are 0.
 
     `points` are (views, photos, axes): embeddings through `head.projection`.
     """
@@ -36,7 +36,7 @@ def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head
     directions = np.linalg.solve(covariance, (means - middle).T).T
 
     kept = np.concatenate([_kept(indices, len(classes), len(head.centres)) for indices in members])
-    return replace(
+    taught = replace(
         head,
         weights=directions.astype(np.float32) @ head.projection,
         bias=np.asarray(-(directions * (middle + means)).sum(axis=1) / 2, np.float32),
@@ -44,6 +44,22 @@ def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head
         centres=rows[kept],
         centre_classes=owners[kept],
         max_distance=np.pad(head.max_distance, (0, count - len(head.bias))),
+    )
+    # Once a head has species, their limits hold only in its present space.
+    return taught if len(head.bias) > 1 else _fitted_to_field(taught, scatter, middle)
+
+
+def _fitted_to_field(head: Head, scatter: Floats, middle: Floats) -> Head:
+    """Seen from the middle of this field's species, a stranger lies in a direction of its own."""
+    usual = np.trace(scatter) / len(scatter) + 1e-6
+    lower = np.linalg.cholesky((scatter + usual * np.eye(len(scatter))) / 2)
+    whitening = np.linalg.inv(lower).astype(np.float32)
+    return replace(
+        head,
+        projection=whitening @ head.projection,
+        centres=head.centres @ whitening.T,
+        origin=whitening @ middle,
+        max_distance=np.zeros_like(head.max_distance),
     )
 
 

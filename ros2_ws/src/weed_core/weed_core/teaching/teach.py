@@ -40,8 +40,10 @@ MAX_PHOTOS = 500  # of a class; more are sampled
 REJECTED_SHARE = 0.02
 _MAX_VIEWS, _VIEWS_IN_ALL = 14, 1200
 _FOLDS = 5
+# The folds' heads lack photos, so a temperature fitted to them leaves the whole head too modest.
+_FOLD_PESSIMISM = 0.7
 _STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
-# Photos of only a few of a model's classes cannot show how sure it may be of the others.
+# Photos of only a few of a model's classes say too little to flatten the others' scores.
 _USUAL_TEMPERATURE = 10.0
 
 
@@ -63,22 +65,24 @@ def teach(
     examples = _chosen(match_labels(examples, old.labels))
     labels = old.labels + sorted({example.label for example in examples} - set(old.labels))
     old_crops = [label for label, role in zip(old.labels, old.roles, strict=True) if role == CROP]
-    knows_weeds = WEED in old.roles and not all(fold_label(x).startswith(WEED) for x in old.labels)
-    roles = assign_roles(labels, crops, old_crops, may_lack_crop=knows_weeds)
+    on_rangeland = old.subject == "tiles" and WEED in old.roles
+    roles = assign_roles(labels, crops, old_crops, may_lack_crop=on_rangeland)
     classes = np.array([labels.index(example.label) for example in examples])
     points = _views(model, progress(examples), len(examples))
 
     logits, held_out = _cross_validate(old.head, len(labels), points, classes)
     taught = np.unique(classes)
     species = sum(not is_background(label) for label in labels)
-    covers_most = len(taught) > max(1, species / 2)
-    temperature = fit_temperature(logits, classes) if covers_most else _USUAL_TEMPERATURE
+    temperature = _FOLD_PESSIMISM * fit_temperature(logits, classes)
+    if len(taught) <= max(1, species / 2):
+        temperature = min(temperature, _USUAL_TEMPERATURE)
     held_out = held_out._replace(chances=chances_of(logits / temperature))
 
     strays = _strays(held_out, classes)
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
-    limits = head.max_distance.copy()
-    limits[taught] = np.maximum(limits[taught], familiar_limit(held_out, classes, REJECTED_SHARE))
+    limit, limits = familiar_limit(held_out, classes, REJECTED_SHARE), head.max_distance.copy()
+    limits[taught] = np.maximum(limits[taught], limit)
+    limits[limits == 0] = limit
     metadata = replace(
         old,
         labels=labels,
