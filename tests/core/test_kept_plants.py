@@ -53,7 +53,7 @@ def test_like_plants_share_a_folder_with_a_contact_sheet(drive):
             species[f"{line['frame']:06d}-{plant['id']}"] = field.species_at(*middle)
     folders = sorted((run / "plants").iterdir())
     assert all(len({species[photo.stem] for photo in f.iterdir()}) == 1 for f in folders)
-    assert len(folders) <= 8
+    assert len(folders) <= 12
     assert sorted(p.stem for p in (run / "contact-sheets").iterdir()) == [f.name for f in folders]
 
 

@@ -15,10 +15,10 @@ _ATTEMPTS = 4
 def sort_by_likeness(points: Floats, groups: int | None = None) -> list[Indices]:
     """The largest group first, and in each the most typical member first.
 
-    There are more groups than species, because naming two groups alike is less work than
-    sorting out a mixed one.
+    There are more groups than species, so that a rare one gets a group too. Naming two groups
+    alike is less work than sorting out a mixed one.
     """
-    groups = min(groups or min(_MAX_GROUPS, round(len(points) ** 0.5)), len(points))
+    groups = min(groups or min(_MAX_GROUPS, round(1.6 * len(points) ** 0.5)), len(points))
     if groups == 1:
         return [np.arange(len(points))]
     centred = points - points.mean(axis=0)
