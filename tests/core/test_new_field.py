@@ -20,7 +20,7 @@ def largest_plant(line):
 @pytest.mark.parametrize(("data_set", "crop"), [("maize", "Maize"), ("cornweed", "Lettuce")])
 def test_scan_name_the_groups_teach_and_scan_again(tmp_path, data_set, crop):
     first, run = tmp_path / "first", tmp_path / "run"
-    for photo in random.Random(0).sample(sorted((DATA / data_set).glob("train/*/*")), 500):
+    for photo in random.Random(0).sample(sorted((DATA / data_set).glob("train/*/*")), 1000):
         (first / photo.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, first / photo.parent.name)
     assert "most plants are unknown" in weedscout("scan", first, "--out", run).stderr

@@ -18,7 +18,9 @@ def test_plants_are_found_where_they_stand_and_named(pipeline):
     detections = list(pipeline(draw_plants(2)))
     assert [(d.label, d.role) for d in detections] == [("Maize", "crop"), ("Fat_Hen", "weed")]
     expected = [[50, 60, 81, 81], [200, 120, 81, 81]]
-    assert np.abs(np.array([d.box for d in detections]) - expected).max() <= 5
+    assert (
+        np.abs(np.array([d.box for d in detections]) - expected).max() <= 7
+    )  # with the leaves' rim
 
 
 @pytest.mark.parametrize(

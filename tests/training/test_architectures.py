@@ -107,7 +107,7 @@ def test_grad_cam_agrees_with_autograd(data, tmp_path, arch, last_map):
     getattr(net.embedder.backbone, last_map).register_forward_hook(
         lambda *call: maps.append(call[2])
     )
-    logits = net(torch.from_numpy(Preparer(128, "msrecr")(picture))[None])
+    logits = net(torch.from_numpy(Preparer(128, "none")(picture))[None])
     expected = []
     for index in (0, 1):
         (gradient,) = torch.autograd.grad(logits[0, index], maps[0], retain_graph=True)
