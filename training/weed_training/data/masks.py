@@ -17,8 +17,3 @@ def plant_mask(picture: Pixels) -> Pixels:
     threshold = np.clip(cv2.threshold(redness, 0, 255, cv2.THRESH_OTSU)[0], *_THRESHOLDS)
     share = 0.5 + (threshold - redness.astype(np.float32)) / _SOFT_LEVELS
     return np.asarray(255 * share.clip(0, 1), np.uint8)
-
-
-def without_soil(picture: Pixels) -> Pixels:
-    mask = cv2.cvtColor(plant_mask(picture), cv2.COLOR_GRAY2BGR)
-    return cv2.multiply(picture, mask, scale=1 / 255)

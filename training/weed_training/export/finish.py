@@ -39,9 +39,8 @@ def finish(net: Net, train: Pool, val: Pool, recipe: Recipe) -> tuple[bytes, Hea
         assert pool.classes is not None
         sample, random = sample_of(pool.classes), np.random.default_rng(0)
         views = [(pool.pictures[i] for i in sample)]
-        if (
-            pool is train
-        ):  # without this view, a shadow or a little blur would make every plant unknown
+        # Without this view, a shadow or a little blur would make every plant unknown.
+        if pool is train:
             views.append(_OTHER_LIGHT(pool.pictures[i], recipe.size, random) for i in sample)
         rows = [np.concatenate(list(embed(network, prepare, view))) for view in views]
         return np.stack(rows), pool.classes[sample]
