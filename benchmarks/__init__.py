@@ -1,5 +1,5 @@
 """Speed, measured through each interface that users call. docs/speed.md has the method."""
 
-from weed_core.process import configure_libraries
+from weed_core.common.process import configure_libraries
 
 configure_libraries()

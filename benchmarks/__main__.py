@@ -10,9 +10,9 @@ from benchmarks.peers import side_by_side
 from benchmarks.peers.labels import read_split
 from benchmarks.peers.rows import GROUPS
 from tests.support.data import DATA
-from weed_core.datasets.example import TEST
-from weed_core.errors import WeedscoutError
-from weed_core.photos import find_photos
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.photos import find_photos
+from weed_core.runs.example import TEST
 
 PEERS = "peers"  # all of GROUPS
 PARTS = ("enhance", "scaling", "commands", "graph", "mapping", "station", "training")

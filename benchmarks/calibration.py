@@ -10,11 +10,11 @@ import numpy as np
 
 from benchmarks.measure import print_header, print_row
 from tests.support.board_camera import THICKNESS_M, BoardCamera
-from weed_core.calibrating.corners import find_corners
-from weed_core.calibrating.solving import Placing, solve
-from weed_core.errors import WeedscoutError
-from weed_core.mapping.ground import Ground
-from weed_core.mapping.mounting import Mounting
+from weed_core.common.errors import WeedscoutError
+from weed_core.geometry.ground import Ground
+from weed_core.geometry.mounting import Mounting
+from weed_tools.calibration.corners import find_corners
+from weed_tools.calibration.solving import Placing, solve
 
 SIZE = (1280, 720)
 # Each lens's greatest height for an A4 board; above it the board is A3.

@@ -12,12 +12,12 @@ from statistics import median
 from benchmarks.measure import print_header, print_row, resident_mb
 from tests.support.board_camera import BoardCamera
 from tests.support.command import WEEDSCOUT
-from weed_core.frame import Pixels
+from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.geometry.mounting import Mounting
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.photos import read_photo, write_photo
+from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model
-from weed_core.mapping.mounting import Mounting
-from weed_core.photos import read_photo, write_photo
-from weed_core.plants.finder import crop_plant, find_plants
-from weed_core.resize import resize
 
 _MAX_S = {"--help": 0.2, "classify: 1 photo": 0.7}
 _SETS = {

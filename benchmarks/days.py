@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.datasets.example import TEST, TRAIN, VAL, Example
+from weed_core.runs.example import TEST, TRAIN, VAL, Example
 
 _TEST_SHARE, _VAL_SHARE = 0.25, 0.125
 _DRAWS = 20_000

@@ -13,20 +13,20 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import print_header, print_row
-from weed_core.cli.console import Problems
-from weed_core.datasets.outlines import read_outlined_frames
-from weed_core.defaults import MIN_PLANT_FRACTION
-from weed_core.evaluation.drive import Drive, map_frames, pair_up, score_drive
-from weed_core.evaluation.truth import read_truth
-from weed_core.frame import Frame, Pixels
-from weed_core.mapping.rig import Rig
-from weed_core.photos import read_photo
+from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.detection.colour_detector import find_plants
+from weed_core.geometry.rig import Rig
+from weed_core.imaging.frame import Frame, Pixels
+from weed_core.imaging.photos import read_photo
 from weed_core.pipeline import Pipeline, PipelineSettings
-from weed_core.plants.finder import find_plants
-from weed_core.sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
-from weed_core.sim.stock import photo_stock
 from weed_core.sources.bag import Bag
 from weed_core.sources.reading import read_ahead, read_frames
+from weed_sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
+from weed_sim.stock import photo_stock
+from weed_tools.cli.console import Problems
+from weed_tools.datasets.outlines import read_outlined_frames
+from weed_tools.evaluation.drive import Drive, map_frames, pair_up, score_drive
+from weed_tools.evaluation.truth import read_truth
 
 _MATCH_M = 0.15
 _EXACT = DriveSettings(seed=1, length_m=50, exact_poses=True, heading_deg=0)

@@ -8,8 +8,8 @@ import cv2
 
 from benchmarks.measure import as_frame, print_header, print_row
 from tests.support.reference import REFERENCES
-from weed_core.enhance import ENHANCERS
-from weed_core.evaluation.latency import median_ms
+from weed_core.imaging.enhance import ENHANCERS
+from weed_tools.evaluation.latency import median_ms
 
 # How many times faster than the reference, and how close to it in dB.
 TARGETS = {"msrecr": (10, 40), "msrcr": (100, 35)}

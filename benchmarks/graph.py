@@ -21,10 +21,10 @@ from benchmarks.measure import as_frame, print_header, print_row, resident_mb
 from tests.support.calibration import plain_lens_yaml
 from tests.support.data import ROOT
 from tests.support.graph import Graph, Process
-from weed_core.link.keys import key_text, new_key
-from weed_core.mapping.tie import Plane
-from weed_core.plants.finder import find_plants
-from weed_core.topics import stamp_ns_of
+from weed_core.common.topics import stamp_ns_of
+from weed_core.detection.colour_detector import find_plants
+from weed_core.mapping.gnss_filter import Plane
+from weed_core.telemetry.keys import key_text, new_key
 
 _WIDTH, _HEIGHT, _FPS, _PLANTS = 1920, 1080, 60, 15
 _WARM_UP_S, _SECONDS = 4, 20
@@ -53,7 +53,7 @@ def _robot(composed: bool, strip: Any, **more: Any) -> Iterator[tuple[Graph, lis
         np.save(folder / "strip.npy", strip)
         (folder / "key").write_text(key_text(new_key()))
         (folder / "lens.yaml").write_text(plain_lens_yaml(_WIDTH, _HEIGHT))
-        devices = [sys.executable, "-m", "weed_core.sim.devices", ROOT / "firmware", folder]
+        devices = [sys.executable, "-m", "weed_sim.devices", ROOT / "firmware", folder]
         graph.processes.append(Process(devices))
         files = {"calibration": "lens.yaml", "run_dir": "run", "outbox_dir": "outbox"}
         files |= {"key_file": "key", "board_port": "board", "radio_port": "robot"}

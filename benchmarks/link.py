@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tests.support.link import Rows, World, counts_over_time, lags_s
-from weed_core.link.records import Alert, Block, Total
+from weed_core.telemetry.records import Alert, Block, Total
 
 _AFTERWARDS_S = 3600
 

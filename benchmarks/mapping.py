@@ -10,9 +10,9 @@ import numpy as np
 from benchmarks.measure import print_header, print_row, resident_mb
 from tests.support.command import weedscout
 from tests.support.drives import FPS, Robot, scatter
-from weed_core.photos import RUN_FILE
-from weed_core.sim.earth import Site
-from weed_core.survey.folders import FORMAT_VERSION
+from weed_core.imaging.photos import RUN_FILE
+from weed_core.runs.folders import FORMAT_VERSION
+from weed_sim.earth import Site
 
 _ROWS, _ROW_M, _ROW_SPACING_M = 140, 240, 1.25
 _STRETCH_M = 4

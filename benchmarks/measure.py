@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from weed_core.datasets.example import TEST, TRAIN, VAL
-from weed_core.frame import Pixels
-from weed_core.photos import read_photo
-from weed_core.resize import resize
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.photos import read_photo
+from weed_core.imaging.resize import resize
+from weed_core.runs.example import TEST, TRAIN, VAL
 
 SPLITS = (TRAIN, VAL, TEST)
 

@@ -14,15 +14,14 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.measure import print_table
-from weed_core.cli.console import Problems
-from weed_core.datasets.example import TEST, TRAIN, Example
-from weed_core.datasets.reading import read_dataset
+from weed_core.common.roles import UNKNOWN, WEED, is_background
 from weed_core.inference.classifier import Classifier
-from weed_core.inference.judge import Name
-from weed_core.inference.metadata import UNKNOWN, WEED
+from weed_core.inference.decision_policy import Name
 from weed_core.inference.model import Model
-from weed_core.inference.roles import is_background
-from weed_core.naming import name_examples
+from weed_core.runs.example import TEST, TRAIN, Example
+from weed_tools.cli.console import Problems
+from weed_tools.datasets.reading import read_dataset
+from weed_tools.evaluation.classification import name_examples
 
 _FIELDS = {"maize": "Maize", "cornweed": "Lettuce"}
 _SHOTS, _DRAWS = 10, 3

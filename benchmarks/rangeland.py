@@ -23,11 +23,12 @@ def main(data: Path) -> None:
 
     from benchmarks.days import write_split_by_day
     from benchmarks.measure import print_header, print_row
-    from weed_core.cli.console import Problems
-    from weed_core.datasets.reading import held_out, read_dataset
-    from weed_core.evaluation.evaluate import evaluate
-    from weed_core.evaluation.latency import latency_ms, median_ms
-    from weed_core.inference.model import Model, Network
+    from weed_core.inference.model import Model
+    from weed_core.inference.network import Network
+    from weed_tools.cli.console import Problems
+    from weed_tools.datasets.reading import held_out, read_dataset
+    from weed_tools.evaluation.evaluate import evaluate
+    from weed_tools.evaluation.latency import latency_ms, median_ms
     from weed_training.export.graph import export_graph
     from weed_training.network import Embedder
     from weed_training.processes import this_process

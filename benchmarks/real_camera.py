@@ -5,7 +5,7 @@ import sys
 from types import SimpleNamespace
 from unittest.mock import patch
 
-from weed_core.process import configure_libraries
+from weed_core.common.process import configure_libraries
 
 if __name__ == "__main__":
     configure_libraries()

@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measure import print_header, print_row
-from weed_core.doctor.limits import view_of
-from weed_core.doctor.rehearsal import simulated_frames
-from weed_core.evaluation.drive import map_frames, pair_up
-from weed_core.mapping.ground import Ground
-from weed_core.mapping.rig import Rig
+from weed_core.geometry.ground import Ground
+from weed_core.geometry.rig import Rig
 from weed_core.pipeline import Pipeline, PipelineSettings
-from weed_core.sim.optics import Optics
-from weed_core.sim.scene import MOUNTING, Scene
-from weed_core.sim.settings import DriveSettings
-from weed_core.sim.stock import photo_stock
+from weed_sim.optics import Optics
+from weed_sim.scene import MOUNTING, Scene
+from weed_sim.settings import DriveSettings
+from weed_sim.stock import photo_stock
+from weed_tools.doctor.limits import view_of
+from weed_tools.doctor.rehearsal import simulated_frames
+from weed_tools.evaluation.drive import map_frames, pair_up
 
 _DRIVE = DriveSettings(seed=5, length_m=10, width=640, height=360)
 # Pitch and yaw in degrees, and plants in a square metre.

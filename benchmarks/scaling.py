@@ -10,10 +10,10 @@ import numpy as np
 
 from benchmarks.measure import as_frame, print_header, print_row
 from tests.support.pictures import YELLOW_GREEN, soil
-from weed_core.evaluation.latency import median_ms
-from weed_core.frame import Frame, Pixels
+from weed_core.detection.colour_detector import find_plants
+from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import Pipeline, PipelineSettings
-from weed_core.plants.finder import find_plants
+from weed_tools.evaluation.latency import median_ms
 
 _SIZES = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
 _PLANTS, _FRAMES = (1, 10, 100, 300), 8

@@ -23,9 +23,9 @@ from tests.support.command import weedscout
 from tests.support.graph import Graph
 from tests.support.link import station_totals
 from tests.support.loose_camera import FPS, HEIGHT, WIDTH
-from weed_core.sim.examples import write_examples
-from weed_core.sim.radio.rak3172 import Rak3172
-from weed_core.sim.terminal import Terminal
+from weed_sim.examples import write_examples
+from weed_sim.radio.rak3172 import Rak3172
+from weed_sim.terminal import Terminal
 from weed_station import schema
 
 _CAMERA_HEIGHT_M = 2.0

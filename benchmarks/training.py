@@ -11,7 +11,7 @@ import torch
 from torch.nn.functional import cross_entropy
 
 from benchmarks.measure import as_frame, print_header, print_row
-from weed_core.teaching.augment import STORED_SCALE
+from weed_tools.teaching.augment import STORED_SCALE
 from weed_training.data.batches import Pool, Pools
 from weed_training.data.store import PictureStore
 from weed_training.loop import Trainer

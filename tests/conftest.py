@@ -11,10 +11,10 @@ from hypothesis import settings
 from tests.support.data import DATA
 from tests.support.models import write_colour_model
 from tests.support.pictures import draw_plants
+from weed_core.imaging.photos import write_photo
 from weed_core.inference.backends import check_backends
-from weed_core.photos import write_photo
-from weed_core.sim.drive import DriveSettings, simulate_drive
-from weed_core.sim.examples import write_examples
+from weed_sim.drive import DriveSettings, simulate_drive
+from weed_sim.examples import write_examples
 
 IS_X86_LINUX = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
@@ -65,7 +65,7 @@ def drawn_model(tmp_path_factory):
     folder = tmp_path_factory.mktemp("drawn")
     write_examples(folder / "examples")
     blocked = "import sys; sys.modules.update(torch=None, sklearn=None, scipy=None)"
-    command = [sys.executable, "-c", f"{blocked}; from weed_core.cli.main import main; main()"]
+    command = [sys.executable, "-c", f"{blocked}; from weed_tools.cli.main import main; main()"]
     command += ["teach", folder / "examples", "--out", folder / "m.onnx", "--crop", "drawn crop"]
     subprocess.run(command, check=True)
     return folder / "m.onnx"

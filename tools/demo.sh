@@ -23,7 +23,7 @@ fi
 if [[ $SOURCE =~ ^(simulated|runs/demo-model/drive)$ && -z $MODEL ]]; then
   echo "Teaching its drawn species from ten photos of each:"
   MODEL=runs/demo-model/drawn.onnx
-  python -m weed_core.sim.examples runs/demo-model/examples
+  python -m weed_sim.examples runs/demo-model/examples
   weedscout teach runs/demo-model/examples --out $MODEL --crop Drawn_crop --overwrite
 fi
 export ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST ROS_DOMAIN_ID=${DOMAIN:-77}
@@ -41,7 +41,7 @@ link=$(mktemp -d)
 channel=(--radio rak3172 --region EU868 --frequency-mhz 869.525)
 started=()
 trap 'kill "${started[@]}" 2>/dev/null || true; wait; rm -rf "$link"' EXIT
-python -m weed_core.sim.devices firmware "$link" &
+python -m weed_sim.devices firmware "$link" &
 started+=($!)
 weedscout station add-robot demo --out "$link/key" --database "$link/station.db" 2>"$link/log" ||
   { cat "$link/log" >&2 && exit 1; }

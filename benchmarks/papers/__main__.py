@@ -7,8 +7,8 @@ enhancement, eca, few_shot and ten_shots. Models that are not in runs/papers yet
 import sys
 from pathlib import Path
 
-from weed_core.errors import WeedscoutError
-from weed_core.process import configure_libraries
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.process import configure_libraries
 
 TABLES = ("default", "networks", "enhancement", "eca", "few_shot", "ten_shots")
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 
 
 def _shadow(picture: Pixels) -> Pixels:

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.papers.trials import Trial
-from weed_core.cli.console import Problems
-from weed_core.datasets.example import read_pictures
-from weed_core.datasets.reading import held_out, read_dataset
-from weed_core.evaluation.metrics import Scores, score
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.classifier import Classifier, embed
 from weed_core.inference.head import apply_head
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
+from weed_core.runs.example import read_pictures
+from weed_tools.cli.console import Problems
+from weed_tools.datasets.reading import held_out, read_dataset
+from weed_tools.evaluation.metrics import Scores, score
 from weed_training.data.splits import Selection
 from weed_training.processes import Process
 from weed_training.recipe import make_recipe

@@ -13,8 +13,8 @@ from benchmarks.measure import print_table
 from benchmarks.papers import trials
 from benchmarks.papers.damage import DAMAGES
 from benchmarks.papers.study import Study
-from weed_core.evaluation.latency import latency_ms
 from weed_core.inference.prepare import Preparer
+from weed_tools.evaluation.latency import latency_ms
 from weed_training.network import Embedder
 from weed_training.recipe import make_recipe
 

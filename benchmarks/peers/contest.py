@@ -11,8 +11,8 @@ import numpy as np
 
 from benchmarks.peers.environment import OUT, Peers
 from benchmarks.peers.stopwatch import Turn
-from weed_core.frame import Pixels
-from weed_core.resize import resize
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.resize import resize
 
 _ROUNDS, _TURN_S = 9, 0.2
 # Of processor time to time on the clock. Above is a second thread, and below is a busy machine.

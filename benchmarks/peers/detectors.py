@@ -24,12 +24,12 @@ from benchmarks.peers.labels import CLASSES, Labelled, read_split, write_yolo_se
 from benchmarks.peers.report import report
 from benchmarks.peers.stopwatch import take_turn
 from tests.support.data import DATA
-from weed_core.datasets.example import TEST, VAL
-from weed_core.defaults import MIN_PLANT_FRACTION
-from weed_core.errors import WeedscoutError
-from weed_core.evaluation.finding import summarise, tally
-from weed_core.photos import read_photo
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.imaging.photos import read_photo
 from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.runs.example import TEST, VAL
+from weed_tools.evaluation.detection import summarise, tally
 
 
 class Recipe(NamedTuple):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import weed_core
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 
 _ROOT = Path(__file__).parents[2]
 _VENV = _ROOT / ".venv-peers"

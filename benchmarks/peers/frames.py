@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.frame import Frame, Pixels
-from weed_core.photos import read_photo
-from weed_core.plants.finder import find_plants
-from weed_core.resize import resize
+from weed_core.detection.colour_detector import find_plants
+from weed_core.imaging.frame import Frame, Pixels
+from weed_core.imaging.photos import read_photo
+from weed_core.imaging.resize import resize
 
 WIDTH, HEIGHT, PLANTS = 1280, 720, 15
 _FRAMES, _MOST_PHOTOS = 8, 24

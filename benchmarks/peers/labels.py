@@ -10,11 +10,11 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from weed_core.datasets.example import TEST, TRAIN, VAL
-from weed_core.datasets.frames import TrueBoxes, boxed_frames
-from weed_core.datasets.reading import read_dataset
-from weed_core.defaults import MIN_PLANT_FRACTION
-from weed_core.photos import find_photos
+from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.imaging.photos import find_photos
+from weed_core.runs.example import TEST, TRAIN, VAL
+from weed_tools.datasets.frames import TrueBoxes, boxed_frames
+from weed_tools.datasets.reading import read_dataset
 
 SETS = ("carrot", "sesame")
 CLASSES = ("crop", "weed")

@@ -15,19 +15,19 @@ from benchmarks.peers.labels import SETS, read_split
 from benchmarks.peers.stopwatch import Turn, take_turn
 from tests.support.data import DATA
 from tests.support.reference import msrecr
-from weed_core.cli.console import Problems
-from weed_core.datasets.reading import read_dataset
-from weed_core.defaults import MIN_PLANT_FRACTION
-from weed_core.errors import WeedscoutError
-from weed_core.evaluation.evaluate import evaluate
-from weed_core.evaluation.finding import summarise, tally
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.detection.colour_detector import find_plants
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.photos import read_photo
+from weed_core.imaging.resize import resize
 from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model
-from weed_core.photos import read_photo
 from weed_core.pipeline import Pipeline, PipelineSettings
-from weed_core.plants.finder import find_plants
-from weed_core.resize import resize
+from weed_tools.cli.console import Problems
+from weed_tools.datasets.reading import read_dataset
+from weed_tools.evaluation.detection import summarise, tally
+from weed_tools.evaluation.evaluate import evaluate
 
 # timm's name, the input's side, and how many times faster ours should be.
 _CLASSIFIERS = {

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weed_core.link.records import OTHER_KIND, seen_unit
-from weed_core.survey.survey import Numbers
+from weed_core.runs.survey import Numbers
+from weed_core.telemetry.records import OTHER_KIND, seen_unit
 
 SEEN = -(2**31)
 

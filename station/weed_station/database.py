@@ -9,7 +9,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, create_engine, event, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from weed_core.errors import WeedscoutError, needs_extra
+from weed_core.common.errors import WeedscoutError, needs_extra
 from weed_station import schema
 
 # For a lock or a connection. A packet that cannot be stored by then is sent again.

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from weed_core.errors import WeedscoutError
-from weed_core.link.receiver import Receiver
-from weed_core.link.transceiver import Transceiver
+from weed_core.common.errors import WeedscoutError
+from weed_core.telemetry.receiver import Receiver
+from weed_core.telemetry.transceiver import Transceiver
 from weed_station import HOME
 from weed_station.store import Database
 

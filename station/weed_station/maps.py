@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqlalchemy import Connection, bindparam, select
 
-from weed_core.link.records import Block
+from weed_core.telemetry.records import Block
 from weed_station.cells import Cells, unpack
 from weed_station.rows import merge
 from weed_station.schema import SQUARE_SPANS, blocks, runs, squares

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 
 PASSWORD_VARIABLE = "WEEDSCOUT_STATION_PASSWORD"
 MIN_LENGTH, MAX_LENGTH = 12, 256

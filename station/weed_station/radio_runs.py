@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from weed_core.link.records import Alert, Block, Grid, Position, Run, Species, Total
+from weed_core.telemetry.records import Alert, Block, Grid, Position, Run, Species, Total
 from weed_station import maps, trends
 from weed_station.rows import merge
 from weed_station.schema import alerts, plants, readings, runs, species, totals

@@ -16,7 +16,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-from weed_core.labels import as_unicode
+from weed_core.common.labels import as_unicode
 
 FORMAT_VERSION = 1
 SENSORS = ("temperature_c", "humidity", "illuminance_lx")

@@ -13,11 +13,11 @@ from typing import NamedTuple
 import uvicorn
 from fastapi import FastAPI
 
-from weed_core.errors import WeedscoutError, describe
-from weed_core.link.transceiver import Transceiver
-from weed_core.process import set_on_interrupt
-from weed_core.radios.opening import open_radio, plan_for
-from weed_core.radios.settings import RadioSettings
+from weed_core.common.errors import WeedscoutError, describe
+from weed_core.common.process import set_on_interrupt
+from weed_core.hardware.radios.opening import open_radio, plan_for
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.telemetry.transceiver import Transceiver
 from weed_station.database import name_of, open_database
 from weed_station.listening import STEP_S, Listener, airtime_folder
 from weed_station.password import PASSWORD_VARIABLE

@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 
 from sqlalchemy import Connection, Engine, bindparam, func, select
 
-from weed_core.errors import WeedscoutError
-from weed_core.link.keys import new_key
-from weed_core.link.records import Status
-from weed_core.link.store import Delivery, Refusal, Window
+from weed_core.common.errors import WeedscoutError
+from weed_core.telemetry.keys import new_key
+from weed_core.telemetry.records import Status
+from weed_core.telemetry.store import Delivery, Refusal, Window
 from weed_station import trends
 from weed_station.database import plain_errors, writing
 from weed_station.radio_runs import RunRecord, place, store_records
@@ -39,7 +39,7 @@ _HEARD = (
 
 
 class Database:
-    """A `weed_core.link.store.Store`. While the database is away it raises WeedscoutError."""
+    """A `weed_core.telemetry.store.Store`. While the database is away it raises WeedscoutError."""
 
     def __init__(self, engine: Engine, clock_s: Callable[[], float] = time.time) -> None:
         self._engine, self._clock_s = engine, clock_s

@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, draw_plants, soil
+from weed_core.detection.annotate import annotate
 from weed_core.pipeline import Pipeline, PipelineSettings
-from weed_core.plants.annotate import annotate
 
 
 @pytest.fixture(scope="module")

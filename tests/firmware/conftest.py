@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 import pytest
 
 from tests.support.data import ROOT
-from weed_core.sensors.board import Board, BoardSettings
-from weed_core.sensors.protocol import Parser
-from weed_core.sim.board import CPYTHON, SimulatedBoard
-from weed_core.sim.board_chips import Bh1750, Sht31, Weather
+from weed_core.hardware.sensors.board import Board, BoardSettings
+from weed_core.hardware.sensors.protocol import Parser
+from weed_sim.board import CPYTHON, SimulatedBoard
+from weed_sim.board_chips import Bh1750, Sht31, Weather
 
 FIRMWARE = ROOT / "firmware"
 

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from weed_core.sim.board_chips import Bh1750, Sht31, Sht40, Weather, checksum
+from weed_sim.board_chips import Bh1750, Sht31, Sht40, Weather, checksum
 
 SUN_LX = approx(40_000, abs=1.9)
 USUAL = (21, 0.55, SUN_LX)

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from tests.firmware.conftest import FIRMWARE, running
-from weed_core.errors import WeedscoutError
-from weed_core.sim.board import SimulatedBoard
+from weed_core.common.errors import WeedscoutError
+from weed_sim.board import SimulatedBoard
 
 
 def edited_firmware(folder, name, old, new):

@@ -13,14 +13,14 @@ from tests.support.command import WEEDSCOUT, weedscout
 from tests.support.data import ROOT
 from tests.support.graph import Process
 from tests.support.link import station_totals
-from weed_core.journal import read_journal
-from weed_core.link.records import Fault
-from weed_core.sim.board import SimulatedBoard
-from weed_core.sim.radio.air import Air
-from weed_core.sim.radio.rak3172 import Rak3172
-from weed_core.sim.radio.rylr998 import Rylr998
-from weed_core.survey.folders import run_id
-from weed_core.survey.reading import read_description
+from weed_core.common.journal import read_journal
+from weed_core.runs.folders import run_id
+from weed_core.runs.reading import read_description
+from weed_core.telemetry.records import Fault
+from weed_sim.board import SimulatedBoard
+from weed_sim.radio.air import Air
+from weed_sim.radio.rak3172 import Rak3172
+from weed_sim.radio.rylr998 import Rylr998
 from weed_station import schema
 from weed_station.database import open_database
 

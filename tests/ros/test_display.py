@@ -4,8 +4,8 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 
+from weed_core.detection.colours import species_colour
 from weed_core.mapping.plant import Plant
-from weed_core.plants.colours import species_colour
 
 pytestmark = pytest.mark.ros
 
@@ -45,7 +45,7 @@ class Scene:
     def __init__(self, graph):
         from std_msgs.msg import Header
 
-        from weed_perception.display import Display
+        from weed_perception.rviz.display import Display
 
         self.display = Display(graph.node)
         self._graph, self._header = graph, Header(frame_id="wheels")
@@ -105,7 +105,7 @@ def test_each_species_has_a_namespace_a_colour_and_a_name(scene):
 
 
 def test_only_changes_are_sent_but_for_a_rare_repeat(scene):
-    from weed_perception.display import REPEAT_EVERY
+    from weed_perception.rviz.display import REPEAT_EVERY
 
     viewer = Viewer(scene)
     for x in range(1050):

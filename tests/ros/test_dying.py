@@ -11,9 +11,9 @@ pytestmark = pytest.mark.ros
 @pytest.mark.parametrize(
     ("method", "fault", "cause"),
     [
-        ("weed_perception.mapper.MapperNode.values", "raises", "sabotage"),
+        ("weed_perception.nodes.mapper.MapperNode.values", "raises", "sabotage"),
         ("weed_core.bags.writer.BagWriter.sync", "raises", "sabotage"),
-        ("weed_core.sensors.board.Board.read", "hangs", "the bridge has hung"),
+        ("weed_core.hardware.sensors.board.Board.read", "hangs", "the bridge has hung"),
     ],
     ids=["a callback", "a helper thread", "a worker"],
 )
@@ -28,7 +28,7 @@ def test_the_process_ends_with_the_cause(graph, tmp_path, colour_model, method, 
 
 
 def test_a_worker_that_waits_or_has_ended_does_not_hang():
-    from weed_perception.pulse import HANG_S, Pulse
+    from weed_perception.runtime.watchdog import HANG_S, Pulse
 
     pulse = Pulse()
     (ended := threading.Thread(target=pulse.is_set)).start()

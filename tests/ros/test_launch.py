@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 import yaml
 
-from weed_core.errors import WeedscoutError
-from weed_core.mapping.mounting import Mounting
+from weed_core.common.errors import WeedscoutError
+from weed_core.geometry.mounting import Mounting
 
 pytestmark = pytest.mark.ros
 

@@ -3,11 +3,11 @@ import math
 import pytest
 
 from tests.support.pictures import draw_plants, write_video
-from weed_core.evaluation.drive import map_frames
-from weed_core.mapping.rig import Rig
+from weed_core.geometry.rig import Rig
 from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.runs.reading import read_survey
 from weed_core.sources.bag import Bag
-from weed_core.survey.reading import read_survey
+from weed_tools.evaluation.drive import map_frames
 
 pytestmark = pytest.mark.ros
 both_modes = pytest.mark.parametrize("composed", [True, False], ids=["composed", "separate"])

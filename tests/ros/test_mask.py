@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from weed_core.frame import Frame
-from weed_core.plants.detections import Detections, Window
+from weed_core.detection.detections import Detections, Window
+from weed_core.imaging.frame import Frame
 
 pytestmark = pytest.mark.ros
 
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.ros
 def test_the_mapper_learns_what_the_mask_leaves(window):
     from rclpy.serialization import deserialize_message, serialize_message
 
-    from weed_perception.conversions import detections_message, scene_of
+    from weed_perception.transport.conversions import detections_message, scene_of
 
     nothing = Detections(np.empty(0, np.int64), np.empty((0, 4), np.int32), [], window=window)
     sent = detections_message(Frame(np.zeros((30, 40, 3), np.uint8), 0, 0), nothing, "")

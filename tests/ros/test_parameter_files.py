@@ -20,9 +20,9 @@ SAVED = {
 @pytest.mark.parametrize("kind", SAVED)
 def test_the_launch_file_reads_each_kind(tmp_path, graph, kind):
     from weed_bringup.arguments import ARGUMENTS, parameter_files, stand_in
-    from weed_core.node_settings import CameraSettings
+    from weed_core.robot.node_settings import CameraSettings
     from weed_core.sources.v4l2_controls import CaptureSettings
-    from weed_perception.parameters import declare
+    from weed_perception.runtime.parameters import declare
 
     (file := tmp_path / "mine.yaml").write_bytes(SAVED[kind])
     with stand_in("camera", "/Rover", parameter_files(dict.fromkeys(ARGUMENTS, ""), file)) as node:

@@ -2,13 +2,13 @@ import pytest
 import yaml
 
 from tests.support.graph import PARAMS_FILE
-from weed_core.settings import fields_of
+from weed_core.config.settings import fields_of
 
 pytestmark = pytest.mark.ros
 
 
 def test_the_parameter_file_lists_every_default():
-    from weed_core.node_settings import SETTINGS
+    from weed_core.robot.node_settings import SETTINGS
 
     expected = {
         f"/**/{node}": {

@@ -51,7 +51,7 @@ def listen(graph, kind, topic, qos=5000):
 def mountings(graph):
     from weed_msgs.msg import Mounting
 
-    from weed_perception.following import LATCHED
+    from weed_perception.transport.following import LATCHED
 
     return listen(graph, Mounting, "mounting", LATCHED)
 

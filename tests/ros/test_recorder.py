@@ -26,7 +26,7 @@ def play_the_robot(graph):
     from sensor_msgs.msg import CameraInfo, Image, NavSatFix, Temperature
     from weed_msgs.msg import Mounting, Plant
 
-    from weed_perception.following import LATCHED
+    from weed_perception.transport.following import LATCHED
 
     data = array("B", PIXELS.tobytes())
     sent = {
@@ -110,7 +110,7 @@ def test_a_full_disk_stops_the_recording_and_not_the_robot(graph, status, detect
 
 
 def test_a_video_at_full_speed_waits_for_a_slow_recorder(graph, tmp_path, colour_model):
-    slow = "weed_perception.recorder.RecorderNode._record_tree"
+    slow = "weed_perception.nodes.recorder.RecorderNode._record_tree"
     wrapper = [sys.executable, "-m", "tests.support.sabotage", slow, "dawdles"]
     video = {"source": write_video(tmp_path / "a.avi", [PIXELS] * 10), "model": colour_model}
     robot = graph.start(wrapper=wrapper, speed=0, record=True, bag_dir=tmp_path / "bag", **video)

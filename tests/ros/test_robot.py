@@ -8,9 +8,9 @@ from tests.support.calibration import CALIBRATION_YAML
 from tests.support.command import read_run, weedscout
 from tests.support.data import CARROT_FRAMES
 from tests.support.pictures import draw_plants, write_video
-from weed_core.enhance import ENHANCERS
+from weed_core.common.topics import stamp_ns_of
+from weed_core.imaging.enhance import ENHANCERS
 from weed_core.sources.messages import decode_message
-from weed_core.topics import stamp_ns_of
 
 pytestmark = pytest.mark.ros
 both_modes = pytest.mark.parametrize("composed", [True, False], ids=["composed", "separate"])

@@ -2,7 +2,7 @@ import pytest
 import yaml
 
 from tests.support.graph import PARAMS_FILE
-from weed_core.sim.drive import DriveSettings, simulate_drive
+from weed_sim.drive import DriveSettings, simulate_drive
 
 pytestmark = pytest.mark.ros
 

@@ -5,9 +5,9 @@ from itertools import count
 import numpy as np
 from sqlalchemy import select
 
-from weed_core.link.records import Block, Fault, Status
-from weed_core.link.store import Delivery, Window
-from weed_core.radios.base import Reception
+from weed_core.hardware.radios.base import Reception
+from weed_core.telemetry.records import Block, Fault, Status
+from weed_core.telemetry.store import Delivery, Window
 from weed_station import schema
 from weed_station.store import Database
 

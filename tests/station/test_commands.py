@@ -9,10 +9,10 @@ import typer
 
 from tests.station.stored import ROBOT, Station
 from tests.support import drives
-from weed_core.errors import WeedscoutError
-from weed_core.link.keys import read_key
-from weed_core.radios.settings import RadioSettings
-from weed_core.sim.earth import Site
+from weed_core.common.errors import WeedscoutError
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.telemetry.keys import read_key
+from weed_sim.earth import Site
 from weed_station.commands.radio import radio_settings
 from weed_station.commands.station import station as group
 from weed_station.database import open_database
@@ -144,6 +144,6 @@ def test_radio_settings_come_from_the_robots_file_unless_given(tmp_path):
 
 def test_without_the_extra_it_says_what_to_install():
     blocked = "import sys; sys.modules.update(sqlalchemy=None, uvicorn=None, numpy=None)"
-    command = [sys.executable, "-c", f"{blocked}; from weed_core.cli.main import main; main()"]
+    command = [sys.executable, "-c", f"{blocked}; from weed_tools.cli.main import main; main()"]
     result = subprocess.run([*command, "station", "retire", "a"], capture_output=True, text=True)
     assert result.stderr.endswith("pip install '.[station]'\n")

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.station.stored import status
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 from weed_station import schema
 from weed_station.database import open_database, writing
 

@@ -7,9 +7,9 @@ import pytest
 from tests.station.stored import ROBOT, block, status
 from tests.support import surveys
 from tests.support.surveys import FAT_HEN, MAIZE, START_STAMP, SUSPECTED_RAGWEED, lopsided_field
-from weed_core.errors import WeedscoutError
-from weed_core.link.records import Alert, Grid, Run, Species, Total
-from weed_core.mapping.tie import Plane
+from weed_core.common.errors import WeedscoutError
+from weed_core.mapping.gnss_filter import Plane
+from weed_core.telemetry.records import Alert, Grid, Run, Species, Total
 from weed_station.cells import SEEN, unpack
 from weed_station.importing.detail import Detail
 from weed_station.importing.replacing import import_run

@@ -4,13 +4,13 @@ from itertools import count
 import pytest
 
 from tests.station.stored import TOP
-from weed_core.link.codec import encode
-from weed_core.link.packets import Uplink, seal, unseal_ack
-from weed_core.link.records import Total
-from weed_core.link.transceiver import Transceiver
-from weed_core.radios.base import RadioError, Reception
-from weed_core.radios.opening import plan_for
-from weed_core.radios.settings import RadioSettings
+from weed_core.hardware.radios.base import RadioError, Reception
+from weed_core.hardware.radios.opening import plan_for
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.telemetry.codec import encode
+from weed_core.telemetry.packets import Uplink, seal, unseal_ack
+from weed_core.telemetry.records import Total
+from weed_core.telemetry.transceiver import Transceiver
 from weed_station import database, listening
 from weed_station.listening import Listener, airtime_folder
 
@@ -45,7 +45,7 @@ class Rig:
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr("weed_core.link.receiver.TURNAROUND_S", 0)
+    monkeypatch.setattr("weed_core.telemetry.receiver.TURNAROUND_S", 0)
     monkeypatch.setattr(listening, "STEP_S", 0)
     monkeypatch.setattr(database, "WAIT_S", 0.05)
 

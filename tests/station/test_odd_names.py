@@ -14,17 +14,17 @@ from fastapi.testclient import TestClient
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.core.test_map_command import PLAN, plan, write_run  # noqa: F401
 from tests.station.web.farm import Farm
 from tests.support.command import read_run, weedscout
 from tests.support.pictures import YELLOW_GREEN, disc, draw_plants, write_video
-from weed_core.export.formats import Request
-from weed_core.export.merging import merge
+from tests.tools.cli.test_map_command import PLAN, plan, write_run  # noqa: F401
+from weed_core.common.labels import split_labels
+from weed_core.imaging.photos import write_photo
 from weed_core.inference.model import Model
-from weed_core.labels import split_labels
-from weed_core.photos import write_photo
-from weed_core.survey.folders import watched_labels
-from weed_core.survey.reading import read_survey
+from weed_core.runs.folders import watched_labels
+from weed_core.runs.reading import read_survey
+from weed_tools.export.formats import Request
+from weed_tools.export.merging import merge
 
 LATIN_1 = os.fsdecode(b"G\xe4nsefu\xdf")
 CROP, WATCHED = "Cabbage, red", 'Shepherd\'s "purse"; wild'

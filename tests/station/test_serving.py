@@ -12,13 +12,13 @@ import httpx
 
 from tests.station.stored import TOP
 from tests.support.command import WEEDSCOUT
-from weed_core.link.codec import encode
-from weed_core.link.packets import Uplink, seal, unseal_ack
-from weed_core.link.records import Total
-from weed_core.radios.opening import plan_for
-from weed_core.radios.settings import RadioSettings
-from weed_core.sim.radio.air import Air, AirRadio
-from weed_core.sim.radio.rak3172 import Rak3172
+from weed_core.hardware.radios.opening import plan_for
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.telemetry.codec import encode
+from weed_core.telemetry.packets import Uplink, seal, unseal_ack
+from weed_core.telemetry.records import Total
+from weed_sim.radio.air import Air, AirRadio
+from weed_sim.radio.rak3172 import Rak3172
 
 
 @contextmanager

@@ -4,10 +4,10 @@ from dataclasses import replace
 import pytest
 
 from tests.station.stored import ROBOT, TOP, block, status
-from weed_core.errors import WeedscoutError
-from weed_core.link.records import OTHER_KIND, Alert, Grid, Run, Species, Total
-from weed_core.link.store import Delivery, Refusal, Window
-from weed_core.radios.base import Reception
+from weed_core.common.errors import WeedscoutError
+from weed_core.hardware.radios.base import Reception
+from weed_core.telemetry.records import OTHER_KIND, Alert, Grid, Run, Species, Total
+from weed_core.telemetry.store import Delivery, Refusal, Window
 from weed_station.cells import SEEN, unpack
 from weed_station.database import open_database
 from weed_station.store import Database

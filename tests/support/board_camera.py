@@ -6,9 +6,9 @@ from functools import cache
 import cv2
 import numpy as np
 
-from weed_core.calibrating.board import PAPERS, PX_PER_MM, draw_page
-from weed_core.sim.optics import right_down_ahead
-from weed_core.sim.soil import draw_soil
+from weed_sim.optics import right_down_ahead
+from weed_sim.soil import draw_soil
+from weed_tools.calibration.board import PAPERS, PX_PER_MM, draw_page
 
 # The focal length as a share of the frame's width, and the radius for each angle from the axis.
 # The last two are none of the formulas that are fitted.

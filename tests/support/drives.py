@@ -10,12 +10,12 @@ from types import SimpleNamespace as Message
 
 import numpy as np
 
-from weed_core.inference.judge import Name
-from weed_core.mapping.calibration import Calibration
+from weed_core.detection.detections import Detections
+from weed_core.geometry.calibration import Calibration
+from weed_core.geometry.mounting import Mounting
+from weed_core.inference.decision_policy import Name
+from weed_core.mapping.map_builder import Scene
 from weed_core.mapping.mapper import Mapper
-from weed_core.mapping.mounting import Mounting
-from weed_core.mapping.surveyor import Scene
-from weed_core.plants.detections import Detections
 
 SIZE, FPS, RADIUS_PX = (1280, 720), 10, 30
 CAMERA, ANTENNA = 0.5 + 0j, -0.4 + 0.3j

@@ -5,7 +5,7 @@ import copy
 import numpy as np
 import onnx
 
-from weed_core.inference.model import Network
+from weed_core.inference.network import Network
 from weed_core.inference.tensorrt.builder import build_plan
 
 

@@ -13,19 +13,19 @@ from functools import partial
 import numpy as np
 from sqlalchemy import select
 
-from weed_core.link.notebook import Clocks
-from weed_core.link.outbox import Outbox
-from weed_core.link.receiver import Receiver
-from weed_core.link.records import Status
-from weed_core.link.sender import Sender
-from weed_core.link.transceiver import Transceiver
+from weed_core.hardware.radios.opening import plan_for
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.imaging.photos import RUN_FILE
+from weed_core.mapping.gnss_filter import Plane
 from weed_core.mapping.log import SURVEY_FILE
-from weed_core.mapping.tie import Plane
-from weed_core.photos import RUN_FILE
-from weed_core.radios.opening import plan_for
-from weed_core.radios.settings import RadioSettings
-from weed_core.sim.radio.air import Air, AirRadio
-from weed_core.survey.folders import run_id
+from weed_core.runs.folders import run_id
+from weed_core.telemetry.database import Clocks
+from weed_core.telemetry.outbox import Outbox
+from weed_core.telemetry.receiver import Receiver
+from weed_core.telemetry.records import Status
+from weed_core.telemetry.sender import Sender
+from weed_core.telemetry.transceiver import Transceiver
+from weed_sim.radio.air import Air, AirRadio
 from weed_station import schema
 from weed_station.database import open_database
 from weed_station.store import Database

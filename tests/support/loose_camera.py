@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from unittest.mock import patch
 
-from weed_core.process import configure_libraries
+from weed_core.common.process import configure_libraries
 
 WIDTH, HEIGHT, FPS = 640, 360, 10
 

@@ -4,9 +4,9 @@ import runpy
 import sys
 from pathlib import Path
 
-from weed_core.sim.radio.air import Air
-from weed_core.sim.radio.rak3172 import Rak3172
-from weed_core.sim.radio.raspberry_pi import install
+from weed_sim.radio.air import Air
+from weed_sim.radio.rak3172 import Rak3172
+from weed_sim.radio.raspberry_pi import install
 
 if __name__ == "__main__":
     _, port, *sys.argv = sys.argv

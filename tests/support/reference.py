@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from weed_core.enhance.quality import judge
+from weed_core.imaging.enhance.quality import judge
 
 
 def to_bytes(values):

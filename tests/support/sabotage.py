@@ -5,7 +5,7 @@ import sys
 import threading
 from unittest.mock import patch
 
-from weed_perception import pulse
+from weed_perception.runtime import watchdog
 
 
 def raises(*_, **__):
@@ -23,6 +23,6 @@ def hangs(*_, **__):
 if __name__ == "__main__":
     _, method, fault, *sys.argv = sys.argv
     if fault == "hangs":
-        pulse.HANG_S = 2.0
+        watchdog.HANG_S = 2.0
     with patch(method, globals()[fault]):
         runpy.run_path(sys.argv[0], run_name="__main__")

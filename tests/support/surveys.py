@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pyproj import Proj
 
-from weed_core.survey.survey import Plants, Survey, Tiles, Views
+from weed_core.runs.survey import Plants, Survey, Tiles, Views
 
 GERMANY, ARGENTINA, ANTIMERIDIAN = (9.93, 52.14), (-60.52, -33.71), (179.99995, -16.8)
 FAT_HEN, MAIZE, UNKNOWN = ("Fat Hen", "weed"), ("Maize", "crop"), ("unknown", "unknown")

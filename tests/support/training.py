@@ -5,7 +5,7 @@ import numpy as np
 import torch
 
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, soil
-from weed_core.photos import write_photo
+from weed_core.imaging.photos import write_photo
 from weed_training.data.splits import Selection
 from weed_training.processes import Process
 from weed_training.recipe import make_recipe

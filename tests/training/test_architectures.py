@@ -9,10 +9,10 @@ from tests.support.command import weedscout
 from tests.support.graph import Graph
 from tests.support.pictures import draw_plants
 from tests.support.training import checkpoint_of, train_tiny, write_discs
+from weed_core.imaging.photos import read_photo
 from weed_core.inference.head import logits_of
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
-from weed_core.photos import read_photo
 from weed_training.architectures import PAPER_NETWORKS, create_backbone
 from weed_training.data.splits import Selection
 from weed_training.explain import GradCam

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 
 from tests.support.pictures import draw_plants
-from weed_core.datasets.example import Box, Dataset, Example
-from weed_core.datasets.reading import read_dataset
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.roles import assign_roles
+from weed_core.imaging.photos import write_photo
+from weed_core.imaging.resize import resize
 from weed_core.inference.prepare import Preparer
-from weed_core.inference.roles import assign_roles
-from weed_core.photos import write_photo
-from weed_core.resize import resize
-from weed_core.teaching.augment import AUGMENTATIONS
+from weed_core.runs.example import Box, Dataset, Example
+from weed_tools.datasets.reading import read_dataset
+from weed_tools.teaching.augment import AUGMENTATIONS
 from weed_training.data.batches import Batches, Pool, Pools
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.data.store import PictureStore

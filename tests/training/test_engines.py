@@ -6,7 +6,7 @@ import torch
 
 from tests.support.engines import build_for_real, embed_in_fp16
 from weed_core.engine_build.making import graph_for_tensorrt
-from weed_core.inference.model import Network
+from weed_core.inference.network import Network
 from weed_training.export.graph import export_graph
 from weed_training.export.quantise import quantise
 from weed_training.network import Embedder

@@ -4,9 +4,9 @@ import pytest
 import torch
 
 from tests.support.pictures import draw_plants
+from weed_core.imaging.resize import resize
 from weed_core.inference.dequantise import dequantise
-from weed_core.inference.model import Network
-from weed_core.resize import resize
+from weed_core.inference.network import Network
 from weed_training.export.equalise import equalise
 from weed_training.export.graph import export_graph
 from weed_training.export.quantise import quantise

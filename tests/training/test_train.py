@@ -13,12 +13,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.models import write_colour_model
 from tests.support.training import TINY_OPTIONS, checkpoint_of, train_tiny
-from weed_core.datasets.reading import held_out, read_dataset
-from weed_core.errors import WeedscoutError
-from weed_core.evaluation.evaluate import evaluate
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.photos import read_photo, write_photo
+from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model
-from weed_core.photos import read_photo, write_photo
-from weed_core.resize import resize
+from weed_tools.datasets.reading import held_out, read_dataset
+from weed_tools.evaluation.evaluate import evaluate
 from weed_training import loop
 from weed_training.data.splits import Selection
 from weed_training.method import adoption, describer

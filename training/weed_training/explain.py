@@ -10,11 +10,12 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
-from weed_core.errors import WeedscoutError
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.dequantise import dequantise
 from weed_core.inference.head import Floats, apply_head
-from weed_core.inference.model import INPUT_NAME, Model, Network
+from weed_core.inference.model import Model
+from weed_core.inference.network import INPUT_NAME, Network
 from weed_core.inference.prepare import Preparer
 from weed_training.export.pooling import last_pooling
 

@@ -20,11 +20,11 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 from torch.utils.tensorboard import SummaryWriter
 
-from weed_core.cli.console import progress
-from weed_core.errors import WeedscoutError
-from weed_core.files import write_atomically
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import write_atomically
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.prepare import Preparer
+from weed_tools.cli.console import progress
 from weed_training.data.batches import Batch, Batches, Pools, sample_of
 from weed_training.method.objective import Objective
 from weed_training.network import Net

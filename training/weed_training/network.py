@@ -6,7 +6,7 @@ import timm
 import torch
 from torch import Tensor, nn
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 from weed_training.architectures import create_backbone
 
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 import torch
 from torch import distributed
 
-from weed_core.cli.console import say
+from weed_tools.cli.console import say
 
 Value = TypeVar("Value")
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from weed_core.errors import WeedscoutError
-from weed_core.settings import build, refuse_unknown, setting
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.settings import build, refuse_unknown, setting
 
 DEFAULT_ARCH = "mobilenetv4_conv_small.e2400_r224_in1k"
 

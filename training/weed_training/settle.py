@@ -3,7 +3,7 @@
 from dataclasses import replace
 from statistics import median
 
-from weed_core.datasets.example import Example, read_pictures
+from weed_core.runs.example import Example, read_pictures
 from weed_training.architectures import PAPER_NETWORKS, own_size
 from weed_training.data.batches import needs_second_view
 from weed_training.data.splits import Splits

@@ -8,15 +8,15 @@ from pathlib import Path
 
 import torch
 
-from weed_core.cli.console import Problems
-from weed_core.datasets.reading import read_dataset
-from weed_core.errors import WeedscoutError
-from weed_core.evaluation.evaluate import evaluate
-from weed_core.evaluation.metrics import Scores
-from weed_core.files import first_among, write_atomically
-from weed_core.inference.metadata import CROP, MIN_SCORE, Metadata
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import first_among, write_atomically
+from weed_core.common.roles import CROP, assign_roles, is_background
+from weed_core.inference.metadata import MIN_SCORE, Metadata
 from weed_core.inference.model import Model, refuse_model_path, write_model
-from weed_core.inference.roles import assign_roles, is_background
+from weed_tools.cli.console import Problems
+from weed_tools.datasets.reading import read_dataset
+from weed_tools.evaluation.evaluate import evaluate
+from weed_tools.evaluation.metrics import Scores
 from weed_training.data.batches import Pools
 from weed_training.data.photos import Photos, read_photos
 from weed_training.data.splits import Selection, Splits, make_splits

@@ -18,6 +18,7 @@
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>weed_core</exec_depend>
   <exec_depend>weed_perception</exec_depend>
+  <exec_depend>weed_tools</exec_depend>
   <!-- Not rviz2: it would bring a desktop onto every robot. -->
 
   <export>

@@ -3,7 +3,7 @@
 <package format="3">
   <name>weed_core</name>
   <version>0.1.0</version>
-  <description>Enhances frames, finds plants and names them, without ROS</description>
+  <description>Enhances frames, detects plants and classifies them, without ROS</description>
   <maintainer email="maintainers@weedscout.invalid">weedscout maintainers</maintainer>
   <license>Apache-2.0</license>
   <license>CC-BY-SA-4.0</license>
@@ -14,10 +14,8 @@
   <exec_depend>python3-onnxruntime-pip</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-serial</exec_depend>
-  <exec_depend>python3-typer</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

@@ -8,6 +8,5 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/weed_core"]),
         ("share/weed_core", ["package.xml"]),
     ],
-    package_data={"weed_core": ["export/report/templates/*", "models/*", "py.typed"]},
-    entry_points={"console_scripts": ["weedscout = weed_core.cli.main:main"]},
+    package_data={"weed_core": ["models/*", "py.typed"]},
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from weed_core.errors import needs_extra
+from weed_core.common.errors import needs_extra
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine

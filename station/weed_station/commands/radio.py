@@ -8,9 +8,9 @@ from typing import Annotated, Any, Optional
 
 import typer
 
-from weed_core.parameter_files import build_from_text, parameters_of, read_parameters
-from weed_core.radios.settings import RadioSettings
-from weed_core.settings import build, fields_of, refuse_unknown
+from weed_core.config.parameter_files import build_from_text, parameters_of, read_parameters
+from weed_core.config.settings import build, fields_of, refuse_unknown
+from weed_core.hardware.radios.settings import RadioSettings
 
 
 def with_radio_options(command: Callable[..., None]) -> Callable[..., None]:

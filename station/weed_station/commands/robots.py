@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from weed_core.cli.console import say
-from weed_core.errors import WeedscoutError
-from weed_core.files import sync
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import sync
 from weed_station.commands.opening import DatabaseOption, opened
+from weed_tools.cli.console import say
 
 Name = Annotated[str, typer.Argument(metavar="NAME", help="What the page calls the robot.")]
 KeyFile = Annotated[Path, typer.Option(metavar="KEYFILE", help="A new file for the robot's key.")]
@@ -49,7 +49,7 @@ def retire(context: typer.Context, name: Name, database: DatabaseOption = None) 
 @contextmanager
 def _saved_key(path: Path) -> Iterator[bytes]:
     """A new key, on disk before the database has it. The file goes again if that fails."""
-    from weed_core.link import keys
+    from weed_core.telemetry import keys
 
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)

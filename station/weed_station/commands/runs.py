@@ -4,9 +4,9 @@ from typing import Annotated
 
 import typer
 
-from weed_core.cli.console import Problems, progress, say
-from weed_core.errors import WeedscoutError, describe, needs_extra
+from weed_core.common.errors import WeedscoutError, describe, needs_extra
 from weed_station.commands.opening import DatabaseOption, opened
+from weed_tools.cli.console import Problems, progress, say
 
 
 def import_runs(
@@ -19,9 +19,9 @@ def import_runs(
 ) -> None:
     """Load finished runs in full detail."""
     with needs_extra("station"):
-        from weed_core.export.summary import summarise
         from weed_station.importing.detail import read_detail
         from weed_station.importing.replacing import import_run
+        from weed_tools.export.summary import summarise
 
     problems = Problems()
     with opened(context, database) as engine:

@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from weed_core.errors import needs_extra
+from weed_core.common.errors import needs_extra
 from weed_station import HOME
 from weed_station.commands.radio import radio_settings, with_radio_options
 from weed_station.commands.robots import add_robot, new_key, retire

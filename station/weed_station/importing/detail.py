@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.errors import WeedscoutError
-from weed_core.export.merging import merge
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.photos import RUN_FILE
 from weed_core.mapping.log import SURVEY_FILE
-from weed_core.photos import RUN_FILE
-from weed_core.survey.folders import DETECTIONS_FILE, run_id
-from weed_core.survey.reading import read_survey
-from weed_core.survey.survey import Survey
+from weed_core.runs.folders import DETECTIONS_FILE, run_id
+from weed_core.runs.reading import read_survey
+from weed_core.runs.survey import Survey
 from weed_station.importing.layout import kind_number, lay_out, origin_of
 from weed_station.importing.watched import raw_counts, sightings, watched_kinds
 from weed_station.schema import SENSORS
+from weed_tools.export.merging import merge
 
 _SENSOR_COLUMNS = dict(zip(("temperature", "humidity", "illuminance"), SENSORS, strict=True))
 # Stamps this far from the run's start are by another clock: a bag's, or a video's.

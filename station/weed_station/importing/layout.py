@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from weed_core.export.field_map import FieldMap
-from weed_core.export.grid import Grid
-from weed_core.link.records import Position, seen_unit
-from weed_core.mapping.tie import Plane
-from weed_core.survey.survey import Numbers
+from weed_core.mapping.gnss_filter import Plane
+from weed_core.runs.survey import Numbers
+from weed_core.telemetry.records import Position, seen_unit
 from weed_station.cells import Cells
 from weed_station.maps import Change
+from weed_tools.export.field_map import FieldMap
+from weed_tools.export.grid import Grid
 
 BLOCK_M = 8
 

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, Engine, func, select
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 from weed_station import maps, schema, trends
 from weed_station.database import writing
 from weed_station.importing.detail import Detail

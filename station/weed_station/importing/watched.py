@@ -8,11 +8,11 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from weed_core.export.field_map import FieldMap, Indices
-from weed_core.inference.metadata import SUSPECTED
-from weed_core.labels import fold_label
-from weed_core.survey.folders import watched_labels
-from weed_core.survey.survey import Kind, Numbers, Plants, Survey, Texts
+from weed_core.common.labels import fold_label
+from weed_core.common.roles import SUSPECTED
+from weed_core.runs.folders import watched_labels
+from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Texts
+from weed_tools.export.field_map import FieldMap, Indices
 
 _SAME_PLANT_M = 1.0
 _TILES_TOGETHER_M = 8.0

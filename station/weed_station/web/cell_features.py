@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
-from weed_core.export.records import DEGREE_DECIMALS
-from weed_core.survey.survey import Numbers
+from weed_core.runs.survey import Numbers
 from weed_station.cells import SEEN
 from weed_station.schema import squares
 from weed_station.web.layers import Kinds, Layer, amounts, is_enough, listed, names_in
@@ -16,6 +15,7 @@ from weed_station.web.period import Period, Run
 from weed_station.web.places import IS_MAPPED, plane_of
 from weed_station.web.sheets import Window, cells_of_blocks
 from weed_station.web.tables import utc
+from weed_tools.export.records import DEGREE_DECIMALS
 
 # Blocks along the edge of the piece of a run that is in memory at a time.
 _SPAN = 16

@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
-from weed_core.link.records import Fault
-from weed_core.link.store import Refusal
+from weed_core.telemetry.records import Fault
+from weed_core.telemetry.store import Refusal
 from weed_station.schema import NO_ROBOT, SENSORS, refusals, robots, statuses
 from weed_station.web.silence import Silences
 

@@ -8,13 +8,13 @@ from fastapi import Query
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
-from weed_core.export.grid import ENOUGH_SEEN_M2, MIN_SEEN_SHARE
-from weed_core.inference.metadata import CROP
-from weed_core.link.records import OTHER_KIND, seen_unit
-from weed_core.survey.survey import Numbers
+from weed_core.common.roles import CROP
+from weed_core.runs.survey import Numbers
+from weed_core.telemetry.records import OTHER_KIND, seen_unit
 from weed_station.cells import SEEN, Cells
 from weed_station.schema import SQUARE_SPANS, species, squares
 from weed_station.web.period import Run
+from weed_tools.export.grid import ENOUGH_SEEN_M2, MIN_SEEN_SHARE
 
 Names = dict[int, tuple[str, str] | None]  # label and role, once they have arrived
 

@@ -4,11 +4,11 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Connection, Table, func, select
 
-from weed_core.export.report.figures import css
-from weed_core.plants.colours import Rgb, species_colour
+from weed_core.detection.colours import Rgb, species_colour
 from weed_station.schema import alerts, robots, runs, species, statuses, totals
 from weed_station.web.period import Period, Selection, describe
 from weed_station.web.places import MAX_MAPPED_RUNS, find_places, is_mapped
+from weed_tools.export.report.figures import css
 
 MAX_TOTALS, MAX_ALERTS, MAX_TRACK_POINTS = 500, 200, 120
 

@@ -11,15 +11,15 @@ import numpy as np
 from fastapi import Query
 from sqlalchemy import ColumnElement, Connection, Table, case, func, select
 
-from weed_core.export.report.density import SHARE_LIMITS_PERCENT, legend_limits
-from weed_core.link.records import OTHER_KIND
-from weed_core.survey.survey import Numbers
+from weed_core.runs.survey import Numbers
+from weed_core.telemetry.records import OTHER_KIND
 from weed_station.cells import SEEN, unpack
 from weed_station.schema import SQUARE_SPANS, blocks, runs, squares
 from weed_station.web.layers import Kinds, Layer, amounts, ground_seen, listed, names_in
 from weed_station.web.period import Period, Run, describe
 from weed_station.web.places import IS_MAPPED, MAX_MAPPED_RUNS, plane_of
 from weed_station.web.single_plants import MAX_PLANTS, plants_within
+from weed_tools.export.report.density import SHARE_LIMITS_PERCENT, legend_limits
 
 MAX_BLOCKS, MAX_SQUARES = 800, 16_000
 MAX_VIEW_M = 1e6

@@ -5,10 +5,20 @@ from itertools import count
 import numpy as np
 
 from tests.support.surveys import GERMANY, START_STAMP
-from weed_core.link.records import Alert, Block, Fault, Grid, Run, Species, Status, Total, seen_unit
-from weed_core.link.store import Delivery, Window
-from weed_core.mapping.tie import Plane
-from weed_core.radios.base import Reception
+from weed_core.hardware.radios.base import Reception
+from weed_core.mapping.gnss_filter import Plane
+from weed_core.telemetry.records import (
+    Alert,
+    Block,
+    Fault,
+    Grid,
+    Run,
+    Species,
+    Status,
+    Total,
+    seen_unit,
+)
+from weed_core.telemetry.store import Delivery, Window
 from weed_station.importing.detail import Detail
 from weed_station.importing.replacing import import_run
 from weed_station.store import Database

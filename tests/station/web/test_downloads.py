@@ -10,7 +10,7 @@ from sqlalchemy.exc import OperationalError
 from tests.station.web.farm import FAT_HEN, ORIGIN, at, begin, block
 from tests.support.browser import serving
 from tests.support.surveys import lopsided_field
-from weed_core.link.records import Alert, Total
+from weed_core.telemetry.records import Alert, Total
 from weed_station.web import tables
 from weed_station.web.downloads import MAX_DOWNLOADS
 

@@ -2,8 +2,8 @@ import math
 
 import pytest
 
-from weed_core.link.records import Fault, Total
-from weed_core.link.store import Refusal
+from weed_core.telemetry.records import Fault, Total
+from weed_core.telemetry.store import Refusal
 from weed_station.web.health import FAULT_WORDS
 from weed_station.web.silence import Silences
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.station.web.farm import CHARLOCK, FAT_HEN, ORIGIN, RAGWEED, UNKNOWN, at, begin, block
 from tests.support import surveys
-from weed_core.link.records import OTHER_KIND, Grid, Run
+from weed_core.telemetry.records import OTHER_KIND, Grid, Run
 from weed_station.web import sheets, single_plants
 
 VIEW = {"latitude": ORIGIN[0], "longitude": ORIGIN[1], "width_m": 200, "height_m": 200}

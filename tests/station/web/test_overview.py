@@ -1,6 +1,6 @@
 from tests.station.web.farm import FAT_HEN, ORIGIN, RAGWEED, at, begin, block
 from tests.support.surveys import START_STAMP
-from weed_core.link.records import Alert, Total
+from weed_core.telemetry.records import Alert, Total
 from weed_station.web.overview import MAX_ALERTS
 from weed_station.web.plots import MAX_POINTS
 

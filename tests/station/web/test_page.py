@@ -4,7 +4,7 @@ from sqlalchemy import text
 
 from tests.station.web.farm import CHARLOCK, FAT_HEN, KINDS, RAGWEED, at, begin, block
 from tests.support.browser import PHONE, chromium, open_page, serving, wait_until_drawn
-from weed_core.link.records import Alert, Fault, Total
+from weed_core.telemetry.records import Alert, Fault, Total
 
 MARKUP = "<img src=x onerror=\"alert('&amp;')\">=1+1"
 expect.set_options(timeout=60_000)

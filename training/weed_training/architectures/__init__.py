@@ -6,7 +6,7 @@ from functools import partial
 import timm
 from torch import nn
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 from weed_training.architectures.hybrid import Hybrid
 from weed_training.architectures.mobilevit_eca import MobileVitEca
 

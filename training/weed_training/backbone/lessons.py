@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
-from weed_core.cli.console import progress
+from weed_tools.cli.console import progress
 from weed_training.backbone.scenes import Album, make_scenes, shrunk
 from weed_training.method.describer import Describer
 

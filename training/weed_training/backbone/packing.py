@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d, avg_pool2d
 
+from weed_core.common.roles import BACKGROUND, UNKNOWN
 from weed_core.inference.calibration import familiar_limit
 from weed_core.inference.head import Head, apply_head
-from weed_core.inference.metadata import MIN_SCORE, NO_ENHANCEMENT, UNKNOWN, Metadata
-from weed_core.inference.roles import BACKGROUND
+from weed_core.inference.metadata import MIN_SCORE, NO_ENHANCEMENT, Metadata
 from weed_training.backbone.scenes import Album, make_scenes, make_soils, relit, shrunk
 from weed_training.export.graph import export_module
 from weed_training.network import Embedder

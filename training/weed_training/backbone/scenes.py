@@ -14,8 +14,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import affine_grid, avg_pool2d, grid_sample, interpolate
 
-from weed_core.frame import Pixels
-from weed_core.resize import resize
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.resize import resize
 from weed_training.data.masks import plant_mask
 
 SIDE = 224

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import torch
 
-from weed_core.datasets.example import TRAIN, Example, read_pictures
-from weed_core.datasets.reading import read_dataset
-from weed_core.errors import BadImageError
-from weed_core.frame import Pixels
+from weed_core.common.errors import BadImageError
+from weed_core.imaging.frame import Pixels
+from weed_core.runs.example import TRAIN, Example, read_pictures
+from weed_tools.datasets.reading import read_dataset
 from weed_training.backbone.scenes import Album
 
 CREDIT = (

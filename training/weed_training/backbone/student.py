@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import mse_loss
 
-from weed_core.cli.console import progress
+from weed_tools.cli.console import progress
 from weed_training.backbone.lessons import Lessons
 from weed_training.backbone.scenes import relit
 from weed_training.network import Embedder

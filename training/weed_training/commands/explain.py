@@ -3,11 +3,11 @@ from typing import Annotated
 
 import typer
 
-from weed_core.cli.console import Problems, progress, say
-from weed_core.cli.options import ModelOption, OverwriteOption, PhotosArgument
-from weed_core.cli.outputs import mirror_into, refuse_overwriting
-from weed_core.defaults import DEFAULT_MODEL
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.defaults import DEFAULT_MODEL
+from weed_tools.cli.console import Problems, progress, say
+from weed_tools.cli.options import ModelOption, OverwriteOption, PhotosArgument
+from weed_tools.cli.outputs import mirror_into, refuse_overwriting
 
 _SMALLEST_SIDE_PX = 320
 
@@ -24,13 +24,13 @@ def explain(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Show which parts of each photo speak for its name (Grad-CAM)."""
+    from weed_core.common.labels import fold_label
+    from weed_core.common.parallel import map_photos
+    from weed_core.detection.annotate import caption, tag_text
+    from weed_core.imaging.photos import find_photos, read_photo, write_photo
+    from weed_core.imaging.resize import resize
     from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
-    from weed_core.labels import fold_label
-    from weed_core.parallel import map_photos
-    from weed_core.photos import find_photos, read_photo, write_photo
-    from weed_core.plants.annotate import caption, tag_text
-    from weed_core.resize import resize
     from weed_training.explain import GradCam, overlay
 
     photos = [photo for path in paths for photo in find_photos(path)]

@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from weed_core.cli.options import (
+from weed_core.common.errors import WeedscoutError, needs_extra
+from weed_tools.cli.options import (
     CreditOption,
     CropOption,
     DataArgument,
     ModelOutOption,
     OverwriteOption,
 )
-from weed_core.errors import WeedscoutError, needs_extra
 from weed_training.recipe import PRESETS, make_recipe
 
 

@@ -9,10 +9,10 @@ import torch
 from torch import Tensor
 from torch.utils.data import Dataset
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats, Indices
 from weed_core.inference.prepare import Preparer
-from weed_core.teaching.augment import AUGMENTATIONS
+from weed_tools.teaching.augment import AUGMENTATIONS
 from weed_training.data.mixing import cut_mix, mix_targets, mix_up
 from weed_training.data.store import PictureStore
 from weed_training.recipe import Recipe

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 
 # On Lab's a channel, where grey is 128 and green is less. Between these limits the photo itself
 # sets the threshold, which follows a colour cast but does not cut a photo that is all leaf.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.cli.console import progress
-from weed_core.datasets.example import Example, read_pictures
-from weed_core.errors import BadImageError
+from weed_core.common.errors import BadImageError
+from weed_core.imaging.resize import resize
+from weed_core.imaging.thumbprint import THUMBPRINT_LENGTH, thumbprint
 from weed_core.inference.head import Floats
-from weed_core.resize import resize
-from weed_core.teaching.augment import STORED_SCALE
-from weed_core.thumbprint import THUMBPRINT_LENGTH, thumbprint
+from weed_core.runs.example import Example, read_pictures
+from weed_tools.cli.console import progress
+from weed_tools.teaching.augment import STORED_SCALE
 from weed_training.data.batches import Pool, Pools
 from weed_training.data.duplicates import find_twins
 from weed_training.data.splits import Splits

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
 
-from weed_core.datasets.example import TEST, VAL, Dataset, Example
-from weed_core.errors import WeedscoutError
-from weed_core.inference.roles import refuse_unknown_class
-from weed_core.labels import fold_label
-from weed_core.photos import find_photos
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.labels import fold_label
+from weed_core.common.roles import refuse_unknown_class
+from weed_core.imaging.photos import find_photos
+from weed_core.runs.example import TEST, VAL, Dataset, Example
 
 _FOLDS_WITHOUT_VAL = 4
 

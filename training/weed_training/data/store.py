@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 
 
 class PictureStore:

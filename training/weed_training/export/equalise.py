@@ -12,7 +12,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_training.export.inspecting import activations, attributes_of
 
 # A channel's factor passes through these unchanged.

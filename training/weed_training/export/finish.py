@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from weed_core.cli.console import say
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.classifier import embed
 from weed_core.inference.head import Head, apply_head
-from weed_core.inference.model import Network
+from weed_core.inference.network import Network
 from weed_core.inference.prepare import Preparer
-from weed_core.teaching.augment import AUGMENTATIONS
+from weed_tools.cli.console import say
+from weed_tools.teaching.augment import AUGMENTATIONS
 from weed_training.data.batches import Pool, sample_of
 from weed_training.export.calibrate import Embedded, calibrate
 from weed_training.export.graph import export_graph

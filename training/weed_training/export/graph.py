@@ -9,8 +9,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from weed_core.errors import WeedscoutError
-from weed_core.inference.model import INPUT_NAME, OUTPUT_NAME, Network
+from weed_core.common.errors import WeedscoutError
+from weed_core.inference.network import INPUT_NAME, OUTPUT_NAME, Network
 from weed_training.network import Embedder
 
 OPSET = 17

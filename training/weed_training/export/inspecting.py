@@ -6,9 +6,9 @@ from typing import Any
 import onnx
 from onnx import TensorProto, helper
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
-from weed_core.inference.model import INPUT_NAME, Network
+from weed_core.inference.network import INPUT_NAME, Network
 
 
 def attributes_of(node: onnx.NodeProto) -> dict[str, Any]:

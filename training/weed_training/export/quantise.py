@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import onnx
 from onnxruntime.quantization import QuantType, quantize_static
 
-from weed_core.evaluation.latency import median_ms
-from weed_core.frame import Pixels
-from weed_core.inference.model import INPUT_NAME, Network
+from weed_core.imaging.frame import Pixels
+from weed_core.inference.network import INPUT_NAME, Network
+from weed_tools.evaluation.latency import median_ms
 from weed_training.export.equalise import equalise
 from weed_training.export.rounding import round_again
 from weed_training.export.streamline import streamline

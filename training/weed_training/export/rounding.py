@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from onnx import numpy_helper
 
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
 from weed_training.export.inspecting import activations, attributes_of
 

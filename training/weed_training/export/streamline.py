@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from weed_core.inference.dequantise import replace_nodes
-from weed_core.inference.model import INPUT_NAME
+from weed_core.inference.network import INPUT_NAME
 from weed_training.export.inspecting import attributes_of
 
 _NORMALISING = ["Cast", "Transpose", "Constant", "Gather", "Sub", "Mul"]

@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from weed_core.cli.console import progress
-from weed_core.files import write_atomically
-from weed_core.frame import Pixels
+from weed_core.common.files import write_atomically
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.resize import resize
 from weed_core.inference.head import Floats, Indices
 from weed_core.inference.metadata import NO_ENHANCEMENT
 from weed_core.inference.prepare import Preparer
-from weed_core.resize import resize
+from weed_tools.cli.console import progress
 from weed_training.data.batches import Pool, Pools, sample_of
 from weed_training.data.masks import plant_mask
 from weed_training.method.describer import Describer

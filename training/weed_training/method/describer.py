@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import adaptive_avg_pool2d
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 from weed_training.architectures import own_size
 from weed_training.network import Embedder
 

@@ -14,14 +14,14 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from weed_core.cli.console import progress
-from weed_core.errors import WeedscoutError
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.classifier import embed
 from weed_core.inference.head import Floats, logits_of
 from weed_core.inference.metadata import NO_ENHANCEMENT
 from weed_core.inference.model import Model, shipped_models
 from weed_core.inference.prepare import Preparer
+from weed_tools.cli.console import progress
 from weed_training.architectures import PAPER_NETWORKS, own_size
 from weed_training.data.batches import Pool, sample_of
 from weed_training.method.losses import DISTILLATION_TEMPERATURE

@@ -9,7 +9,7 @@ from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 from launch import LaunchContext, LaunchDescription
 from weed_bringup.arguments import ARGUMENTS
 from weed_bringup.programs import programs
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 
 # Launch kills a node 5 s after this, which by default is 5 s.
 _TIME_TO_SAVE_S = "20"

@@ -10,10 +10,10 @@ from rclpy.exceptions import InvalidTopicNameException
 from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 
-from weed_core.errors import WeedscoutError
-from weed_core.files import temporary_file
-from weed_core.parameter_files import readable_by_ros
-from weed_core.topics import FIX, ODOMETRY
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import temporary_file
+from weed_core.common.topics import FIX, ODOMETRY
+from weed_core.config.parameter_files import readable_by_ros
 
 # Each with its default and description.
 OPTIONS = {

@@ -3,7 +3,7 @@
 import math
 
 from weed_core.bags.building import BASE_FRAME, GPS_FRAME, TreeFrames
-from weed_core.mapping.mounting import Mounting
+from weed_core.geometry.mounting import Mounting
 
 
 def prefix_of(frame_id: str) -> str:

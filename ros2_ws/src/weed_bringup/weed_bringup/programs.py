@@ -10,12 +10,12 @@ from ament_index_python.packages import get_package_share_path, get_packages_wit
 
 from weed_bringup.arguments import is_true, parameter_files, remapping, stand_in
 from weed_bringup.frames import mount_arguments, prefix_of
-from weed_core.errors import WeedscoutError
-from weed_core.files import temporary_file
-from weed_core.mapping.mounting import Mounting
-from weed_core.node_settings import CameraSettings, RecorderSettings
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import temporary_file
+from weed_core.geometry.mounting import Mounting
+from weed_core.robot.node_settings import CameraSettings, RecorderSettings
 from weed_perception import NODE_NAMES
-from weed_perception.parameters import declare
+from weed_perception.runtime.parameters import declare
 
 
 @dataclass(frozen=True)

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weed_core.defaults import AUTO, BACKENDS, DEFAULT_MODEL, MIN_PLANT_FRACTION, TILE_ROWS
-from weed_core.enhance.quality import exposure_fault
-from weed_core.frame import Frame, Pixels
+from weed_core.common.labels import split_labels
+from weed_core.config.defaults import AUTO, BACKENDS, DEFAULT_MODEL, MIN_PLANT_FRACTION, TILE_ROWS
+from weed_core.config.settings import setting
+from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.detections import Boxes, Detections
+from weed_core.detection.region_of_interest import MASK_DESCRIPTION, Mask
+from weed_core.detection.tiles import crop_tile, lay_tiles
+from weed_core.imaging.enhance.quality import exposure_fault
+from weed_core.imaging.frame import Frame, Pixels
 from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model
-from weed_core.labels import split_labels
-from weed_core.plants.detections import Boxes, Detections
-from weed_core.plants.finder import crop_plant, find_plants
-from weed_core.plants.mask import MASK_DESCRIPTION, Mask
-from weed_core.plants.tiles import crop_tile, lay_tiles
-from weed_core.plants.tracker import Step, Tracker
-from weed_core.plants.votes import Votes
-from weed_core.settings import setting
+from weed_core.tracking.tracker import Step, Tracker
+from weed_core.tracking.votes import Votes
 
 # In a frame. Matching plants to the last frame's takes time and memory by the square of this.
 MAX_PLANTS = 1000

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from weed_core.process import configure_libraries
+from weed_core.common.process import configure_libraries
 
 
 def run(*names: str) -> None:

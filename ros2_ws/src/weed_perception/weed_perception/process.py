@@ -15,18 +15,18 @@ from rclpy.logging import get_logger
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from weed_core.errors import WeedscoutError, describe
-from weed_core.node_settings import SETTINGS, RecorderSettings
-from weed_core.process import set_on_interrupt
-from weed_perception.bridge import BridgeNode
-from weed_perception.camera import CameraNode
-from weed_perception.channel import Channel
-from weed_perception.classifier import ClassifierNode
-from weed_perception.enhancer import EnhancerNode
-from weed_perception.mapper import MapperNode
-from weed_perception.parameters import declare, refuse_misspelt, with_readable_files
-from weed_perception.recorder import RecorderNode
-from weed_perception.stage import Stage
+from weed_core.common.errors import WeedscoutError, describe
+from weed_core.common.process import set_on_interrupt
+from weed_core.robot.node_settings import SETTINGS, RecorderSettings
+from weed_perception.nodes.bridge import BridgeNode
+from weed_perception.nodes.camera import CameraNode
+from weed_perception.nodes.classifier import ClassifierNode
+from weed_perception.nodes.enhancer import EnhancerNode
+from weed_perception.nodes.mapper import MapperNode
+from weed_perception.nodes.recorder import RecorderNode
+from weed_perception.runtime.parameters import declare, refuse_misspelt, with_readable_files
+from weed_perception.runtime.worker_node import Stage
+from weed_perception.transport.channel import Channel
 
 NODES: dict[str, Callable[[Channel], Stage]] = {
     "camera": CameraNode,

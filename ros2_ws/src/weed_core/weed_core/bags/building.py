@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from weed_core.errors import BadImageError
-from weed_core.frame import Pixels
-from weed_core.mapping.mounting import Mounting
+from weed_core.common.errors import BadImageError
+from weed_core.geometry.mounting import Mounting
+from weed_core.imaging.frame import Pixels
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
 ODOM_FRAME, BASE_FRAME, GPS_FRAME = "odom", "base_link", "gps_link"

@@ -7,8 +7,8 @@ from weed_core.bags.reader import CAMERA_INFO_KIND, BagReader
 from weed_core.bags.records import Topic
 from weed_core.bags.transforms import TF_KIND
 from weed_core.bags.writer import TF, TF_STATIC
-from weed_core.errors import WeedscoutError
-from weed_core.topics import CAMERA_INFO, FIX, IMAGE, ODOMETRY, SENSORS, info_beside
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.topics import CAMERA_INFO, FIX, IMAGE, ODOMETRY, SENSORS, info_beside
 
 _IMAGE_KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 # The type of each topic that comes with the frames.

@@ -18,8 +18,8 @@ from weed_core.bags.files import METADATA, PACKED, storage_files
 from weed_core.bags.records import MAX_RECORD_BYTES, Record, Topic, zstd
 from weed_core.bags.storage import StorageFile
 from weed_core.bags.transforms import TF_KIND
-from weed_core.errors import WeedscoutError
-from weed_core.topics import stamp_ns_of
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.topics import stamp_ns_of
 
 CAMERA_INFO_KIND = "sensor_msgs/msg/CameraInfo"
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # no ROS 2 message starts like this

@@ -7,8 +7,8 @@ from contextlib import closing
 from pathlib import Path
 
 from weed_core.bags.writer import BagWriter
-from weed_core.errors import describe
-from weed_core.files import fresh_folder, sync
+from weed_core.common.errors import describe
+from weed_core.common.files import fresh_folder, sync
 
 _SYNC_INTERVAL_S = 0.5
 _MAX_WAITING_BYTES = 64_000_000

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.errors import WeedscoutError
-from weed_core.mapping.mounting import Mounting, angles_deg
-from weed_core.settings import build
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.settings import build
+from weed_core.geometry.mounting import Mounting, angles_deg
 
 TF_KIND = "tf2_msgs/msg/TFMessage"
 _GROUND_FRAMES = ("base_footprint", "base_link")

@@ -17,7 +17,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.rosbag2.storage_mcap import McapWriter
 
 from weed_core.bags.building import TYPES, serialized
-from weed_core.topics import IMAGE
+from weed_core.common.topics import IMAGE
 
 JPEG_IMAGE, TF, TF_STATIC = f"{IMAGE}/compressed", "/tf", "/tf_static"
 

@@ -11,19 +11,19 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from weed_core.common.errors import WeedscoutError, describe
 from weed_core.engine_build.probes import nudged, probe_pictures
-from weed_core.errors import WeedscoutError, describe
-from weed_core.frame import Pixels
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.dequantise import dequantise, is_quantised
 from weed_core.inference.head import Floats
 from weed_core.inference.metadata import METADATA_KEY, Metadata, from_json
-from weed_core.inference.model import Network
+from weed_core.inference.network import Network
 from weed_core.inference.tensorrt.agreement import Trial, disagreement
 from weed_core.inference.tensorrt.builder import build_plan
 from weed_core.inference.tensorrt.cache import FP16, PRECISIONS, EngineCache, Entry, cache_folder
 from weed_core.inference.tensorrt.engine import Engine
+from weed_core.inference.tensorrt.fp16 import halve
 from weed_core.inference.tensorrt.gpu import GpuError, find_gpu
-from weed_core.inference.tensorrt.halve import halve
 
 
 def make_engine(content: bytes) -> None:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from weed_core.frame import Pixels
+from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.imaging.drawn_field import draw_field
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.prepare import Preparer
-from weed_core.plants.finder import crop_plant, find_plants
-from weed_core.sim.field import draw_field
 
 _PLANTS = 36
 _EXPOSURES = (1.0, 0.5, 1.6)

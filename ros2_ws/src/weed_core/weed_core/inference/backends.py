@@ -6,9 +6,9 @@ from typing import NamedTuple, Protocol
 
 import onnxruntime
 
-from weed_core.defaults import AUTO, BACKENDS, ONNXRUNTIME, TENSORRT
-from weed_core.errors import WeedscoutError
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.config.defaults import AUTO, BACKENDS, ONNXRUNTIME, TENSORRT
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
 
 # A Jetson has the first, and a PC with NVIDIA's driver the second.

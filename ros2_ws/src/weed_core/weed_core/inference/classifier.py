@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from weed_core.errors import WeedscoutError
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.backends import Embedder
+from weed_core.inference.decision_policy import Judge, Name
 from weed_core.inference.head import Floats, Guesses, apply_head
-from weed_core.inference.judge import Judge, Name
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
 

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from weed_core.enhance import ENHANCERS
+from weed_core.common.labels import as_unicode
+from weed_core.common.roles import CROP, ROLES, UNKNOWN, WEED
+from weed_core.imaging.enhance import ENHANCERS
 from weed_core.inference.head import Floats, Head
-from weed_core.labels import as_unicode
 
 METADATA_KEY = "weedscout"
 FORMAT_VERSION = 2
 
-UNKNOWN = "unknown"
-CROP, WEED = "crop", "weed"
-ROLES = (CROP, WEED, UNKNOWN)
-# Only a run's watch list gives this role.
-SUSPECTED = "suspected"
 MIN_SCORE = {CROP: 0.0, WEED: 0.5, UNKNOWN: 0.0}
 NO_ENHANCEMENT = "none"
 

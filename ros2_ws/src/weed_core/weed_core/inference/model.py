@@ -7,12 +7,10 @@ from pathlib import Path
 import numpy as np
 import onnxruntime
 
-from weed_core.defaults import DEFAULT_MODEL, ONNXRUNTIME
-from weed_core.errors import WeedscoutError
-from weed_core.files import write_atomically
-from weed_core.frame import Pixels
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.files import write_atomically
+from weed_core.config.defaults import DEFAULT_MODEL, ONNXRUNTIME
 from weed_core.inference.backends import Embedder, wants_tensorrt
-from weed_core.inference.head import Floats
 from weed_core.inference.metadata import (
     METADATA_KEY,
     Metadata,
@@ -20,33 +18,9 @@ from weed_core.inference.metadata import (
     from_json,
     to_json,
 )
+from weed_core.inference.network import INPUT_NAME, OUTPUT_NAME, Network
 
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
-INPUT_NAME, OUTPUT_NAME = "pixels", "embedding"
-
-
-class Network:
-    """An ONNX graph on ONNX Runtime. `threads` of 0 means one for each core."""
-
-    backend, fault = ONNXRUNTIME, ""
-
-    def __init__(self, graph: Path | bytes, threads: int = 0) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 4  # failures arrive as exceptions
-        # Threads that spin between frames would take the cores from the camera.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        # A memory plan is kept for each batch size, and plant counts vary without end.
-        options.enable_mem_pattern = False
-        # Its fallback has nothing to fall back to, and announces itself on stdout.
-        self.session = onnxruntime.InferenceSession(
-            graph, options, ["CPUExecutionProvider"], enable_fallback=0
-        )
-
-    def embed(self, batch: Pixels) -> Floats:
-        """(n, size, size, 3) uint8 BGR to (n, embedding)."""
-        embeddings: Floats = self.session.run([OUTPUT_NAME], {INPUT_NAME: batch})[0]
-        return embeddings
 
 
 class Model:

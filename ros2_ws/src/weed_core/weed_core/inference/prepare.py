@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from weed_core.enhance import ENHANCERS
-from weed_core.frame import Pixels
+from weed_core.imaging.enhance import ENHANCERS
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.resize import resize
 from weed_core.inference.metadata import NO_ENHANCEMENT
-from weed_core.resize import resize
 
 # Larger batches are no faster on a CPU, and their memory is never given back.
 BATCH_SIZE = 32

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from weed_core.inference.judge import Name
-from weed_core.mapping.ground import Ground
-from weed_core.mapping.odometry import Pose
-from weed_core.plants.detections import Boxes, Detections
+from weed_core.detection.detections import Boxes, Detections
+from weed_core.geometry.ground import Ground
+from weed_core.geometry.odometry import Pose
+from weed_core.inference.decision_policy import Name
 
 # A plant is measured best in the middle of the view, but must be on disk within a second.
 _PATIENCE_NS = 400_000_000

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.mapping.cells import Cell, cell_of, covered_m2, newly_covered_m2
-from weed_core.mapping.ground import Points
+from weed_core.geometry.cells import Cell, cell_of, covered_m2, newly_covered_m2
+from weed_core.geometry.ground import Points
 
 CELL_M = 1.0
 _WINDOW_CELLS, _KEPT_CELLS = 80, 30_000

@@ -5,9 +5,9 @@ import math
 from collections import deque
 from typing import Any
 
+from weed_core.geometry.odometry import Odometry, Pose
+from weed_core.mapping.gnss_filter import Fix, Plane, Tie
 from weed_core.mapping.log import SurveyLog
-from weed_core.mapping.odometry import Odometry, Pose
-from weed_core.mapping.tie import Fix, Plane, Tie
 
 # One pose is used and stored for so much travel, with a fix and without.
 _FIX_SPACING_M, _POSE_SPACING_M = 0.25, 0.75

@@ -5,12 +5,12 @@ from collections import Counter, deque
 from pathlib import Path
 from typing import Any
 
-from weed_core.inference.judge import Name
-from weed_core.journal import Journal
+from weed_core.common.journal import Journal
+from weed_core.geometry.ground import Points, as_pairs
+from weed_core.geometry.odometry import Pose
+from weed_core.inference.decision_policy import Name
 from weed_core.mapping.counter import Candidate
-from weed_core.mapping.ground import Points, as_pairs
-from weed_core.mapping.odometry import Pose
-from weed_core.mapping.tie import Fix
+from weed_core.mapping.gnss_filter import Fix
 
 SURVEY_FILE = "survey.jsonl"
 Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty if not known

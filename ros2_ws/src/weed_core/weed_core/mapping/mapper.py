@@ -9,17 +9,17 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import Any
 
-from weed_core import topics
-from weed_core.errors import WeedscoutError
-from weed_core.inference.metadata import SUSPECTED
-from weed_core.mapping.ground import Ground
+from weed_core.common import topics
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.roles import SUSPECTED
+from weed_core.detection.detections import Window
+from weed_core.geometry.ground import Ground
+from weed_core.geometry.mounting import Mounting
+from weed_core.geometry.odometry import MAX_GAP_NS, Odometry
 from weed_core.mapping.locator import Locator
 from weed_core.mapping.log import SurveyLog
-from weed_core.mapping.mounting import Mounting
-from weed_core.mapping.odometry import MAX_GAP_NS, Odometry
+from weed_core.mapping.map_builder import Scene, Surveyor
 from weed_core.mapping.plant import Plant
-from weed_core.mapping.surveyor import Scene, Surveyor
-from weed_core.plants.detections import Window
 
 _MAX_WAIT_NS, _MAX_WAITING_FRAMES = 4 * 10**9, 1000
 _MAX_EARLY_FRAMES = 70

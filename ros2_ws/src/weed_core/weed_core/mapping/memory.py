@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from weed_core.mapping.cells import Cell, cell_of
+from weed_core.geometry.cells import Cell, cell_of
 
 _CELL_M = 0.5
 MAX_REACH_M = _CELL_M / 2

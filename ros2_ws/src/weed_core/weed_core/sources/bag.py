@@ -11,11 +11,11 @@ from weed_core.bags.reader import BagReader
 from weed_core.bags.records import Record
 from weed_core.bags.transforms import mounting_from, plain, poses_around
 from weed_core.bags.writer import TF_STATIC
-from weed_core.errors import BadImageError
-from weed_core.frame import Frame
+from weed_core.common.errors import BadImageError
+from weed_core.common.topics import FIX, IMAGE, ODOMETRY, stamp_ns_of
+from weed_core.imaging.frame import Frame
 from weed_core.sources.base import Source
 from weed_core.sources.messages import decode_message
-from weed_core.topics import FIX, IMAGE, ODOMETRY, stamp_ns_of
 
 
 class Bag(Source):

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import cv2
 
-from weed_core.errors import BadImageError, WeedscoutError
-from weed_core.frame import Frame, check_size
-from weed_core.mapping.mounting import Mounting
+from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.geometry.mounting import Mounting
+from weed_core.imaging.frame import Frame, check_size
 
 ClockNs = Callable[[], int]
 

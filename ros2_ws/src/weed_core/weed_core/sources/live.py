@@ -6,8 +6,8 @@ from abc import abstractmethod
 
 import cv2
 
-from weed_core.errors import BadImageError, SourceLostError, WeedscoutError
-from weed_core.frame import Frame
+from weed_core.common.errors import BadImageError, SourceLostError, WeedscoutError
+from weed_core.imaging.frame import Frame
 from weed_core.sources.base import ClockNs, Source, refuse_large_frames
 
 _TIMEOUT_MS = 3000

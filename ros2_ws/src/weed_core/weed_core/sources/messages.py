@@ -12,8 +12,8 @@ from PIL import Image
 from rosbags.image import ImageError
 from rosbags.image.image import convert_color, to_cvtype
 
-from weed_core.errors import BadImageError
-from weed_core.frame import TOO_LARGE, Pixels, check_size
+from weed_core.common.errors import BadImageError
+from weed_core.imaging.frame import TOO_LARGE, Pixels, check_size
 
 # cv_bridge writes these when it is not told what the channels mean.
 _USUAL_MEANING = {"8UC1": "mono8", "8UC3": "bgr8", "8UC4": "bgra8"}

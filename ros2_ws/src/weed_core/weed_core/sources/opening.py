@@ -6,8 +6,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from weed_core.bags.files import METADATA, format_of, storage_files
-from weed_core.errors import WeedscoutError
-from weed_core.photos import is_photo
+from weed_core.common.errors import WeedscoutError
+from weed_core.imaging.photos import is_photo
 from weed_core.sources.base import ClockNs, Source
 from weed_core.sources.live import GStreamerPipeline, NetworkStream
 from weed_core.sources.recorded import Photos, Video

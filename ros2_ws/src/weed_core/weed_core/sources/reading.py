@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from weed_core.errors import BadImageError, SourceLostError, WeedscoutError
-from weed_core.frame import Frame
-from weed_core.mailbox import Mailbox
+from weed_core.common.errors import BadImageError, SourceLostError, WeedscoutError
+from weed_core.common.mailbox import Mailbox
+from weed_core.imaging.frame import Frame
 from weed_core.sources.base import Source
 
 _RETRY_INTERVAL_S = 0.5

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import cv2
 
-from weed_core.errors import BadImageError, WeedscoutError
-from weed_core.frame import Frame
-from weed_core.labels import as_unicode
-from weed_core.photos import find_photos, read_photo
+from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.common.labels import as_unicode
+from weed_core.imaging.frame import Frame
+from weed_core.imaging.photos import find_photos, read_photo
 from weed_core.sources.base import Source, refuse_large_frames
 
 # OpenCV reports a damaged frame and the end of the file alike; this many in a row is the end.

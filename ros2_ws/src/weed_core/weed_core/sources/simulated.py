@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
-from weed_core.frame import Frame
-from weed_core.sim.field import draw_field
+from weed_core.imaging.drawn_field import draw_field
+from weed_core.imaging.frame import Frame
 from weed_core.sources.base import ClockNs, Source
 
 _FRAME_HEIGHTS_PER_S = 0.5

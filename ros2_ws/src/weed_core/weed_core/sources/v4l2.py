@@ -6,8 +6,8 @@ from pathlib import Path
 
 import cv2
 
-from weed_core.errors import SourceLostError
-from weed_core.frame import Frame
+from weed_core.common.errors import SourceLostError
+from weed_core.imaging.frame import Frame
 from weed_core.sources.base import ClockNs
 from weed_core.sources.live import LiveCapture
 from weed_core.sources.v4l2_controls import CappedExposure, CaptureSettings, apply_settings

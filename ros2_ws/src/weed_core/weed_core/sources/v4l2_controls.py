@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import cv2
 
-from weed_core.enhance.quality import judge
-from weed_core.frame import Pixels
-from weed_core.settings import setting
+from weed_core.config.settings import setting
+from weed_core.imaging.enhance.quality import judge
+from weed_core.imaging.frame import Pixels
 
 # Values of V4L2_CID_EXPOSURE_AUTO, and the unit of V4L2_CID_EXPOSURE_ABSOLUTE.
 _MANUAL_EXPOSURE, _AUTOMATIC_EXPOSURE = 1, 3

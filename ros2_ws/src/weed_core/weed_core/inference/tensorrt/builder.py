@@ -4,7 +4,7 @@ from typing import Any
 
 import onnx
 
-from weed_core.inference.model import INPUT_NAME
+from weed_core.inference.network import INPUT_NAME
 from weed_core.inference.prepare import BATCH_SIZE
 from weed_core.inference.tensorrt.gpu import GpuError, checked, create, logger
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import onnx
 
-from weed_core.files import write_atomically
+from weed_core.common.files import write_atomically
 from weed_core.inference.prepare import BATCH_SIZE
 from weed_core.inference.tensorrt.agreement import Trial
 from weed_core.inference.tensorrt.gpu import Gpu

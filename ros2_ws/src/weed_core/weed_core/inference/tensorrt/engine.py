@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.defaults import TENSORRT
-from weed_core.frame import Pixels
+from weed_core.config.defaults import TENSORRT
+from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
 from weed_core.inference.metadata import Metadata
-from weed_core.inference.model import INPUT_NAME, OUTPUT_NAME
+from weed_core.inference.network import INPUT_NAME, OUTPUT_NAME
 from weed_core.inference.prepare import BATCH_SIZE
 from weed_core.inference.tensorrt.gpu import GpuError, checked, create, cuda
 

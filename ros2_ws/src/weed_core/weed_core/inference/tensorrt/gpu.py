@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from weed_core.errors import WeedscoutError
+from weed_core.common.errors import WeedscoutError
 
 _OLDEST, _FIRST_UNKNOWN = (10, 3), (12, 0)
 _GET_TENSORRT = "use JetPack 6.1 or later, or on a PC run pip install 'tensorrt>=10.3,<12'"

@@ -13,7 +13,7 @@ from pathlib import Path
 from types import FrameType
 from typing import IO
 
-from weed_core.errors import describe
+from weed_core.common.errors import describe
 from weed_core.inference.tensorrt.cache import cache_folder
 from weed_core.inference.tensorrt.gpu import GpuError
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from weed_core.defaults import TENSORRT
+from weed_core.config.defaults import TENSORRT
 from weed_core.inference.backends import Embedder
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.tensorrt.gpu import GpuError, find_gpu
@@ -24,8 +24,8 @@ def serve(
         say(f"ONNX Runtime serves, as TensorRT does not work here: {error}")
         return on_cpu
     # These import onnx, which only now is known to be there.
-    from weed_core.inference.tensorrt.fastest import Fastest
-    from weed_core.inference.tensorrt.supply import Supply
+    from weed_core.inference.tensorrt.fallback import Fastest
+    from weed_core.inference.tensorrt.provider import Supply
 
     supply = Supply(content, metadata, gpu)
     return supply.obtain(say) if backend == TENSORRT else Fastest(supply, on_cpu, say, is_lasting)

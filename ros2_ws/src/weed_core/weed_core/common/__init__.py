@@ -1,0 +1,1 @@
+"""Errors, files, roles and labels, and other small things that every part uses."""

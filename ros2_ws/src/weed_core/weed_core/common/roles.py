@@ -1,0 +1,54 @@
+"""The roles that a plant can have: which classes are the crop, and which are watched for."""
+
+from collections.abc import Iterable, Sequence
+
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.labels import fold_label
+
+UNKNOWN = "unknown"
+CROP, WEED = "crop", "weed"
+ROLES = (CROP, WEED, UNKNOWN)
+# Only a run's watch list gives this role.
+SUSPECTED = "suspected"
+
+BACKGROUND = "background"
+# Also WeedCOCO's roles before the colon.
+_NO_PLANT = (BACKGROUND, "negative", "negatives", "none", "other", "soil")
+
+
+def refuse_unknown_class(labels: Iterable[str]) -> None:
+    if UNKNOWN in map(fold_label, labels):
+        raise WeedscoutError(f"'{UNKNOWN}' is the model's own answer: rename or remove that class")
+
+
+def is_background(label: str) -> bool:
+    return fold_label(label).partition(":")[0] in _NO_PLANT
+
+
+def assign_roles(
+    labels: Sequence[str],
+    crops: Sequence[str],
+    declared_crops: Sequence[str] = (),
+    may_lack_crop: bool = False,
+) -> list[str]:
+    """Until some class is known to be the crop, only one that says so itself is a weed."""
+    named = {labels[index] for index in find_classes(labels, crops)}
+    all_crops = {CROP, *map(fold_label, [*named, *declared_crops])}
+    knows_weeds = may_lack_crop or not all_crops.isdisjoint(map(fold_label, labels))
+
+    def role(label: str) -> str:
+        if label in all_crops:
+            return CROP
+        says_so = label.partition(":")[0] == WEED
+        return WEED if says_so or (knows_weeds and not is_background(label)) else UNKNOWN
+
+    return [role(fold_label(label)) for label in labels]
+
+
+def find_classes(labels: Sequence[str], names: Sequence[str]) -> list[int]:
+    index_of = {fold_label(label): index for index, label in enumerate(labels)}
+    if missing := [name for name in names if fold_label(name) not in index_of]:
+        raise WeedscoutError(
+            f"no class is called {', '.join(missing)}; the classes are {', '.join(labels)}"
+        )
+    return [index_of[fold_label(name)] for name in names]

@@ -1,0 +1,23 @@
+"""The topics that nodes and bags share."""
+
+from typing import Any
+
+IMAGE, CAMERA_INFO = "camera/image_raw", "camera/camera_info"
+ODOMETRY, FIX, MOUNTING = "odom", "gps/fix", "mounting"
+DETECTIONS_TOPIC, QUALITY_TOPIC = "weeds/detections", "camera/quality"
+PLANTS, RUN, LINK_STATUS = "weeds/plants", "weeds/run", "lora/status"
+# Each sensor's message type, and the field that holds its value.
+SENSORS = {
+    "sensors/temperature": ("Temperature", "temperature"),
+    "sensors/humidity": ("RelativeHumidity", "relative_humidity"),
+    "sensors/illuminance": ("Illuminance", "illuminance"),
+}
+
+
+def info_beside(image_topic: str) -> str:
+    """Where drivers put the CameraInfo that goes with the images."""
+    return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+
+
+def stamp_ns_of(header: Any) -> int:
+    return int(header.stamp.sec * 10**9 + header.stamp.nanosec)

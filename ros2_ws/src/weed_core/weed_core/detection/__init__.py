@@ -1,0 +1,1 @@
+"""Detecting plants in a frame, and showing the detections."""

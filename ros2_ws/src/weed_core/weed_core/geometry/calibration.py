@@ -1,0 +1,80 @@
+"""The YAML file that ROS's camera_calibration writes."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from weed_core.config.yaml_files import read_yaml
+
+_IDENTITY = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+_COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Matrices are row by row, under their names in sensor_msgs/CameraInfo."""
+
+    width: int
+    height: int
+    distortion_model: str
+    d: list[float]
+    k: list[float]
+    r: list[float]
+    p: list[float]
+
+
+def read_calibration(name: str) -> Calibration:
+    """`name` is a path, or the file:// URL that ROS camera drivers take."""
+    path = Path(name.removeprefix("file://")).expanduser()
+    return read_yaml(path, "calibration", _parse)
+
+
+def _parse(document: object) -> Calibration:
+    if not isinstance(document, dict):
+        raise ValueError("it is not a camera calibration")
+    fields = {str(key).lower(): value for key, value in document.items()}
+    model = str(fields.get("distortion_model", "plumb_bob")).lower()
+    if model not in _COEFFICIENT_COUNTS:
+        raise ValueError(f"distortion_model must be one of {', '.join(_COEFFICIENT_COUNTS)}")
+    k = _matrix(fields, "camera_matrix", (9,))
+    if min(k[0], k[4]) <= 0:
+        raise ValueError("camera_matrix has no focal length")
+    fields.setdefault("rectification_matrix", _IDENTITY)
+    fields.setdefault("projection_matrix", [*k[:3], 0, *k[3:6], 0, *k[6:], 0])
+    return Calibration(
+        width=_size(fields, "image_width"),
+        height=_size(fields, "image_height"),
+        distortion_model=model,
+        d=_matrix(fields, "distortion_coefficients", _COEFFICIENT_COUNTS[model]),
+        k=k,
+        r=_matrix(fields, "rectification_matrix", (9,)),
+        p=_matrix(fields, "projection_matrix", (12,)),
+    )
+
+
+def _size(fields: dict[str, Any], name: str) -> int:
+    size = _number(fields.get(name), name)
+    if not (size.is_integer() and 0 < size <= 65535):
+        raise ValueError(f"{name} must be a number of pixels, not {size:g}")
+    return int(size)
+
+
+def _matrix(fields: dict[str, Any], name: str, lengths: tuple[int, ...]) -> list[float]:
+    entry = fields.get(name)
+    values = entry.get("data") if isinstance(entry, dict) else entry
+    if not isinstance(values, list) or len(values) not in lengths:
+        raise ValueError(f"{name} needs data with {' or '.join(map(str, lengths))} numbers")
+    return [_number(value, name) for value in values]
+
+
+def _number(value: object, name: str) -> float:
+    if value is None:
+        raise ValueError(f"{name} is missing")
+    try:
+        number = float(str(value)) if isinstance(value, int | float | str) else math.nan
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise ValueError(f"{name} holds something that is not a number")
+    return number

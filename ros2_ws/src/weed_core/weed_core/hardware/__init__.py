@@ -1,0 +1,1 @@
+"""Drivers for the radios and the sensor board."""

@@ -1,0 +1,1 @@
+"""Frames and photos: reading, resizing and enhancing them."""

@@ -1,1 +1,0 @@
-"""Finding plants in a frame, and showing what was found."""

@@ -1,0 +1,1 @@
+"""The run folder's format, and the samples that a run keeps."""

@@ -1,1 +1,0 @@
-"""What a drive leaves behind."""

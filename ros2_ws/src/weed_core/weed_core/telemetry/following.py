@@ -1,0 +1,87 @@
+"""Reading runs into the outbox as they grow.
+
+The place reached is stored together with what was read, so each line counts once, whenever either
+the mapper or the link is stopped.
+"""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from weed_core.common.errors import WeedscoutError, describe
+from weed_core.common.files import sync
+from weed_core.common.journal import parse_line
+from weed_core.mapping.log import SURVEY_FILE
+from weed_core.runs.folders import run_id, watched_labels
+from weed_core.runs.reading import read_description
+from weed_core.telemetry.outbox import Outbox
+from weed_core.telemetry.tally import Progress, Tally
+
+_BATCH_BYTES = 1_000_000
+# Its disk may only be unplugged.
+_MISSING_AWAITED_S = 7 * 86400
+_DAMAGED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
+
+
+class RunFollower:
+    def __init__(self, outbox: Outbox, block_m: int) -> None:
+        self._outbox, self._block_m = outbox, block_m
+        self.fault = ""
+
+    def follow(self, folder: Path) -> None:
+        """Earlier runs are still read to their ends."""
+        run = run_id(read_description(folder, []))
+        with self._outbox.transaction():
+            progress = json.dumps(asdict(Progress(self._block_m, self._outbox.now_s())))
+            self._outbox.database.execute(
+                "INSERT OR IGNORE INTO runs VALUES (?, ?, ?)", (run, str(folder), progress)
+            )
+        self._outbox.current_run = run
+
+    def read_on(self) -> bool:
+        """True if there may be more to read at once."""
+        lengths, self.fault = [0], ""
+        with self._outbox.transaction():
+            for run, folder, stored in self._outbox.database.execute(
+                "SELECT * FROM runs"
+            ).fetchall():
+                progress = Progress(**json.loads(stored))
+                try:
+                    lengths.append(self._read_on(run, Path(folder), progress))
+                    is_over = not lengths[-1]
+                except (OSError, WeedscoutError) as error:
+                    is_over = self._outbox.now_s() - progress.read_s > _MISSING_AWAITED_S
+                    if run == self._outbox.current_run:
+                        self.fault = f"the run's counts are not sent: {describe(error)}"
+                if is_over and self._outbox.current_run not in (None, run):
+                    self._outbox.forget_run(run)
+        return max(lengths) > _BATCH_BYTES / 2
+
+    def _read_on(self, run: int, folder: Path, progress: Progress) -> int:
+        """Returns how many bytes it took."""
+        description, path = read_description(folder, []), folder / SURVEY_FILE
+        if run_id(description) != run:
+            raise WeedscoutError(f"{folder} has been moved or deleted")
+        if not (lines := _whole_lines(path, progress.offset)):
+            return 0
+        sync(path)  # or a power cut could leave the station with plants that the run has lost
+        age_s = max(0.0, time.time() - path.stat().st_mtime)
+        tally = Tally(self._outbox, run, progress, set(watched_labels([description])), age_s)
+        for line in lines:
+            with suppress(*_DAMAGED):
+                tally.take(parse_line(line.decode(errors="replace")) or {})
+        tally.finish()
+        progress.offset += (length := sum(map(len, lines)))
+        progress.read_s = self._outbox.now_s()
+        self._outbox.database.execute(
+            "UPDATE runs SET progress = ? WHERE id = ?", (json.dumps(asdict(progress)), run)
+        )
+        return length
+
+
+def _whole_lines(path: Path, offset: int) -> list[bytes]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        return [line for line in file.readlines(_BATCH_BYTES) if line.endswith(b"\n")]

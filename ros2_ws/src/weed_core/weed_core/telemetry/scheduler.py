@@ -1,0 +1,87 @@
+"""What goes into a packet, and what leaves the outbox when the station answers."""
+
+from weed_core.telemetry.blocks import Square
+from weed_core.telemetry.budget import Budget
+from weed_core.telemetry.codec import scope_of
+from weed_core.telemetry.outbox import Outbox, Waiting
+from weed_core.telemetry.packets import holds
+from weed_core.telemetry.payload import Parcel
+from weed_core.telemetry.records import Alert, Grid, Run, Species, Status, Total
+from weed_core.telemetry.resolution import MapPlanner
+from weed_core.telemetry.store import Window
+
+# What these packets carry can wait for a later answer to tell whether they arrived.
+_UNANSWERED_KEPT = 6
+_CANDIDATES = 60
+# Of a packet, so that none of them can crowd out the rest.
+_ALERT_SHARE, _DEFINITIONS_SHARE, _TOTALS_SHARE, _BACKLOG_SHARE = 0.4, 0.4, 0.4, 0.1
+
+
+class Composer:
+    """Each packet is made afresh, so it never carries an outdated total. Within a transaction."""
+
+    def __init__(self, outbox: Outbox, budget: Budget, session: int) -> None:
+        self._outbox, self._budget, self._session = outbox, budget, session
+        self._planner = MapPlanner(outbox, budget)
+        self._unanswered: dict[int, Parcel] = {}
+        self._was_map_crowded_out = self._is_status_first = False
+
+    def urgent(self, with_totals: bool) -> Parcel:
+        parcel = self._with_alerts()
+        parcel.add_entries(self._definitions(), _DEFINITIONS_SHARE)
+        if with_totals:
+            parcel.add_entries(self._waiting(Total), _TOTALS_SHARE)
+        return parcel
+
+    def routine(self) -> Parcel:
+        parcel = self._with_alerts()
+        statuses = self._outbox.waiting(Status, _CANDIDATES, newest_first=True)
+        # In turns, since a small packet may not hold both a status and a long name.
+        self._is_status_first = not self._is_status_first
+        parcel.add_entries(statuses[: self._is_status_first])
+        parcel.add_entries(definitions := self._definitions(), _DEFINITIONS_SHARE)
+        parcel.add_entries(statuses[:1])
+        sent = {number for earlier in self._unanswered.values() for number in earlier.entries}
+        backlog = [entry for entry in statuses[1:] if entry.id not in sent]
+        squares = {
+            Square(block.run, block.column, block.row)
+            for earlier in self._unanswered.values()
+            for block in earlier.blocks
+        }
+        totals = self._waiting(Total)
+        if not self._was_map_crowded_out:
+            parcel.add_entries(totals, _TOTALS_SHARE)
+            parcel.add_entries(backlog, _BACKLOG_SHARE)
+        had_room = self._planner.fill(parcel, squares)
+        self._was_map_crowded_out = not (had_room or self._was_map_crowded_out)
+        parcel.add_entries([*definitions, *totals, *self._waiting(Alert), *backlog])
+        return parcel
+
+    def note_sent(self, counter: int, parcel: Parcel) -> None:
+        self._unanswered[counter] = parcel
+        if len(self._unanswered) > _UNANSWERED_KEPT:
+            del self._unanswered[min(self._unanswered)]
+
+    def settle(self, window: Window) -> list[bool]:
+        """For each packet that the answer tells of, whether it arrived."""
+        told = [counter for counter in self._unanswered if counter <= window.counter]
+        for counter in told:
+            parcel = self._unanswered.pop(counter)
+            if holds(window, counter):
+                for entry in parcel.entries.values():
+                    self._outbox.settle(entry)
+                for block in parcel.blocks:
+                    self._outbox.settle_block(block, parcel.made_s)
+        return [holds(window, counter) for counter in told]
+
+    def _with_alerts(self) -> Parcel:
+        parcel = Parcel(self._session, self._budget.room, self._outbox.now_s())
+        parcel.add_entries(self._waiting(Alert), _ALERT_SHARE)
+        return parcel
+
+    def _definitions(self) -> list[Waiting]:
+        entries = [*self._waiting(Run), *self._waiting(Grid), *self._waiting(Species)]
+        return sorted(entries, key=lambda e: (scope_of(e.record) != self._outbox.current_run, e.id))
+
+    def _waiting(self, kind: type[Alert | Run | Grid | Species | Total]) -> list[Waiting]:
+        return self._outbox.waiting(kind, _CANDIDATES)

@@ -1,0 +1,1 @@
+"""Tracking plants from frame to frame."""

@@ -1,0 +1,182 @@
+"""Following plants from frame to frame by the pictures alone."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from weed_core.detection.detections import Boxes
+from weed_core.imaging.frame import Pixels
+from weed_core.tracking.matching import (
+    Corners,
+    Match,
+    Vector,
+    area,
+    guess_shifts,
+    match,
+    middle,
+    shared_area,
+)
+from weed_core.tracking.motion import Motion, MotionMeter
+from weed_core.tracking.votes import Votes
+
+# Where the pictures do not show the shift, so many boxes, and this share of them, must.
+_CONVINCING_PAIRS, _CONVINCING_SHARE, _CONVINCING_OVERLAP = 3, 0.5, 0.6
+_MIN_SHIFT_PX = 0.7
+# On very smooth ground only the plants show that the picture moves, by fitting this much better.
+_MOVED_OVERLAP = 0.04
+# Ground comes in through an edge when this share of the shift is across it.
+_MIN_INFLOW = 0.4
+# A cut plant that reaches this far into the frame may never be seen whole.
+_MAX_ENTERING_DEPTH = 0.5
+# From this shift on, as a share of the frame, a plant may be seen whole only once.
+_LEAP = 0.16
+# A lost plant is remembered to this distance outside the frame, as a share of it.
+_REMEMBERED_BEYOND = 0.5
+_MAX_UNCOUNTED_MISSES = 5
+# A new box that lies so far within a known plant's is a part of it. What falls into more
+# parts was several plants all along.
+_MIN_PART_SHARE, _MAX_PARTS = 0.7, 4
+# The id of a plant that is still coming into view.
+_UNSEEN = -1
+
+
+@dataclass
+class Track:
+    id: int = _UNSEEN
+    votes: Votes | None = None
+    has_settled: bool = False
+    misses: int = 0
+
+    @property
+    def is_worth_keeping(self) -> bool:
+        patience = 0 if self.id == _UNSEEN else _MAX_UNCOUNTED_MISSES
+        return self.has_settled or self.misses <= patience
+
+
+class Sighting(NamedTuple):
+    track: Track
+    box: list[int]
+    is_cut: bool
+    is_entering: bool
+    is_leaving: bool
+
+
+class Step(NamedTuple):
+    sightings: list[Sighting]
+    is_leap: bool  # the frames overlap too little for a second look at each plant
+    is_still: bool
+    is_blurred: bool
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.ids: Iterator[int] = count()
+        self.reset()
+
+    def reset(self) -> None:
+        self._meter: MotionMeter | None = None
+        self._shift: Vector = np.zeros(2)
+        self.tracks: list[Track] = []
+        self._corners: Corners = np.empty((0, 4))
+
+    def follow(self, pixels: Pixels, boxes: Boxes) -> Step:
+        """A new plant that is still coming into view is left out: it may be loose leaves yet."""
+        size = np.array(pixels.shape[1::-1], float)
+        present = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).astype(float)
+        if self._meter is None or self._meter.shape != pixels.shape:
+            self.reset()
+            self._meter = MotionMeter(pixels)
+        motion = self._meter(pixels)
+        found = self._match(present, motion, size)
+        if found is None:
+            self.tracks, self._corners = [], np.empty((0, 4))
+        self._shift = shift = found.shift if found else np.zeros(2)
+        self._corners += np.tile(shift, 2)
+
+        seen = self._update(present, found.pairs if found else [], size)
+
+        corners = self._corners[seen]
+        sides = corners[:, 2:] - corners[:, :2]
+        at_edge = np.hstack([corners[:, :2] <= 0, corners[:, 2:] >= size])
+        is_inlet = np.r_[shift, -shift] >= max(_MIN_SHIFT_PX, _MIN_INFLOW * np.hypot(*shift))
+        entering = at_edge & is_inlet & np.tile(sides < _MAX_ENTERING_DEPTH * size, 2)
+        ahead = corners + np.tile(shift, 2)
+        leaving = np.hstack([ahead[:, :2] <= 0, ahead[:, 2:] >= size]) & np.roll(is_inlet, 2)
+        sightings = map(
+            Sighting,
+            (self.tracks[index] for index in seen),
+            np.hstack([corners[:, :2], sides]).astype(int).tolist(),
+            *(np.asarray(flags.any(axis=1)).tolist() for flags in (at_edge, entering, leaving)),
+        )
+        reported = [s for s in sightings if s.track.id != _UNSEEN or not s.is_entering]
+        for sighting in reported:
+            if sighting.track.id == _UNSEEN:
+                sighting.track.id = next(self.ids)
+        return Step(
+            reported,
+            is_leap=found is None or bool((np.abs(shift) >= _LEAP * size).any()),
+            is_still=motion.is_still and not shift.any(),
+            is_blurred=motion.is_blurred,
+        )
+
+    def _match(self, present: Corners, motion: Motion, size: Vector) -> Match | None:
+        """None where this frame has nothing to do with the last."""
+        shift = np.array(motion.shift) if motion.is_sure else self._shift
+        best = match(self._corners, present, shift, size)
+        last = self._corners[[not track.misses for track in self.tracks]]
+        possible = min(len(last), len(present))
+        if motion.is_still:
+            unmoved = match(self._corners, present, np.zeros(2), size)
+            best = best if best.overlap > unmoved.overlap + _MOVED_OVERLAP * possible else unmoved
+        if best.overlap >= _CONVINCING_OVERLAP * possible and (motion.is_sure or possible != 1):
+            return best
+        # The robot's own parts or shadow may have drawn the picture's shift to zero.
+        for guess in (self._shift, *guess_shifts(last, present)):
+            other = match(self._corners, present, guess, size)
+            if other.overlap > best.overlap + 0.5 and _convinces(other, possible):
+                best = other
+        return best if motion.is_sure or _convinces(best, possible) else None
+
+    def _update(self, present: Corners, pairs: list[tuple[int, int]], size: Vector) -> list[int]:
+        """Returns the indices of the tracks that are in this frame, top to bottom."""
+        for track in self.tracks:
+            track.misses += 1
+        olds, news = [old for old, _ in pairs], [new for _, new in pairs]
+        for track in (self.tracks[old] for old in olds):
+            if track.misses > _MAX_UNCOUNTED_MISSES:  # something else may stand there now
+                track.votes = None
+            track.misses = 0
+        parents = [old for old in olds if self.tracks[old].id != _UNSEEN]
+        expected = self._corners[parents]
+        self._corners[olds] = present[news]
+        born = self._rejoin(np.delete(present, news, axis=0), parents, expected)
+
+        is_near = np.abs(middle(self._corners) / size - 0.5).max(axis=1) < 0.5 + _REMEMBERED_BEYOND
+        kept = [i for i, track in enumerate(self.tracks) if is_near[i] and track.is_worth_keeping]
+        self.tracks = [self.tracks[index] for index in kept] + [Track() for _ in born]
+        self._corners = np.vstack([self._corners[kept], born])
+        order = np.lexsort((self._corners[:, 0], self._corners[:, 1])).tolist()
+        return [index for index in order if not self.tracks[index].misses]
+
+    def _rejoin(self, strays: Corners, parents: list[int], expected: Corners) -> Corners:
+        """The finder may part a plant that it had whole. Returns the boxes that are no part."""
+        if not (parents and len(strays)):
+            return strays
+        shares = shared_area(strays, expected) / area(strays)[:, None]
+        shares *= (shares >= _MIN_PART_SHARE).sum(axis=0) <= _MAX_PARTS
+        is_part = shares.max(axis=1) >= _MIN_PART_SHARE
+        for part, parent in zip(strays[is_part], shares[is_part].argmax(axis=1), strict=True):
+            whole = self._corners[parents[parent]]
+            whole[:] = *np.minimum(whole[:2], part[:2]), *np.maximum(whole[2:], part[2:])
+        return np.asarray(strays[~is_part])
+
+
+def _convinces(found: Match, possible: int) -> bool:
+    pairs = len(found.pairs)
+    return (
+        pairs >= max(_CONVINCING_PAIRS, _CONVINCING_SHARE * possible)
+        and found.overlap >= _CONVINCING_OVERLAP * pairs
+    )

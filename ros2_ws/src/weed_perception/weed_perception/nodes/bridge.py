@@ -1,0 +1,110 @@
+"""Publishes the sensor board's readings, and reports to the station by radio."""
+
+import math
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sensor_msgs.msg
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import NavSatFix
+from std_msgs.msg import String
+from weed_msgs.msg import LinkStatus
+
+from weed_core.common import topics
+from weed_core.common.health import Level, Report
+from weed_core.hardware.radios.settings import RadioSettings
+from weed_core.hardware.sensors.board import Board, BoardSettings
+from weed_core.mapping.locator import fix_of
+from weed_core.telemetry.robot import LinkSettings, RobotLink
+from weed_core.telemetry.vitals import AlarmSettings, Vitals
+from weed_perception.runtime.parameters import declare
+from weed_perception.runtime.worker_node import Stage
+from weed_perception.transport.channel import Channel
+from weed_perception.transport.conversions import header_at, link_message
+from weed_perception.transport.following import LATCHED, Follower
+
+_SENSOR_FRAME = "base_link"
+
+
+class BridgeNode(Stage):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__("bridge")
+        board, radio = declare(self, BoardSettings), declare(self, RadioSettings)
+        link, alarms = declare(self, LinkSettings), declare(self, AlarmSettings)
+        self._board = Board(board) if board.is_fitted else None
+        self._vitals = Vitals(alarms, has_board=self._board is not None)
+        self._link = None if radio.radio == "none" else RobotLink(radio, link, self._vitals)
+        self._status = self.create_publisher(LinkStatus, topics.LINK_STATUS, 10)
+        self._kinds = {t: getattr(sensor_msgs.msg, s[0]) for t, s in topics.SENSORS.items()}
+        if self._board:
+            self._sensors = {t: self.create_publisher(k, t, 10) for t, k in self._kinds.items()}
+        if self._link:
+            self._watch_the_robot(self._link)
+
+    def work(self) -> None:
+        with ThreadPoolExecutor() as threads:
+            jobs: list[Future[Any]] = [threads.submit(self.stopping.wait)]
+            if self._board:
+                jobs.append(threads.submit(self._read, self._board))
+            if self._link:
+                jobs.append(threads.submit(self._link.run, self.stopping))
+            wait(jobs, return_when=FIRST_EXCEPTION)
+            self.stopping.set()
+        for job in jobs:
+            job.result()
+
+    def dropped(self) -> int:
+        return 0
+
+    def silence(self) -> str:
+        return ""
+
+    def report(self) -> Report:
+        """Its frames are the board's readings."""
+        header = header_at(self.now_ns(), "")
+        self._status.publish(link_message(header, self._link))
+        devices = [device for device in (self._board, self._link) if device]
+        fault = "; ".join(filter(None, (device.fault for device in devices)))
+        message = fault or ("running" if devices else "no board or radio is set up")
+        refused = self._board.bad_lines if self._board else 0
+        level = Level.WARN if fault else Level.OK
+        return replace(super().report(), level=level, message=message, refused=refused)
+
+    def _read(self, board: Board) -> None:
+        with closing(board):
+            while not self.stopping.is_set():
+                if not (reading := board.read(timeout_s=0.25)):
+                    continue
+                header = header_at(self.now_ns(), _SENSOR_FRAME)
+                self.health.count_frame(0)
+                for (topic, (_, name)), value in zip(topics.SENSORS.items(), reading, strict=True):
+                    self._vitals.note_reading(topic, math.nan if value is None else value)
+                    if value is not None:
+                        message = self._kinds[topic](header=header, **{name: float(value)})
+                        self._sensors[topic].publish(message)
+
+    def _watch_the_robot(self, link: RobotLink) -> None:
+        """Without a board, another program may supply the readings."""
+        for topic, kind in () if self._board else self._kinds.items():
+            Follower(self, topic, [kind], partial(self._note_reading, topic), 1)
+        Follower(self, topics.FIX, [NavSatFix], self._note_fix, 1)
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 50)
+        self.create_subscription(String, topics.RUN, lambda m: link.follow(Path(m.data)), LATCHED)
+
+    def _note_reading(self, topic: str, message: Any) -> None:
+        self._vitals.note_reading(topic, getattr(message, topics.SENSORS[topic][1]))
+
+    def _note_fix(self, message: NavSatFix) -> None:
+        if fix := fix_of(message):
+            self._vitals.note_position(fix[:2])
+
+    def _note_reports(self, message: DiagnosticArray) -> None:
+        for status in message.status:
+            namespace, _, node = status.name.rpartition("/")
+            if status.hardware_id == "weedscout" and namespace == self.get_namespace().rstrip("/"):
+                values = {pair.key: pair.value for pair in status.values}
+                self._vitals.note_report(node, ord(status.level), values)

@@ -1,0 +1,120 @@
+"""Finds and names the plants in each frame."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from rcl_interfaces.msg import SetParametersResult
+from rclpy.parameter import Parameter
+from weed_msgs.msg import Detection, DetectionArray, Suspect
+
+from weed_core.common.errors import WeedscoutError, describe
+from weed_core.common.topics import DETECTIONS_TOPIC
+from weed_core.config.settings import build
+from weed_core.detection.annotate import annotate
+from weed_core.detection.portrait import portrait
+from weed_core.imaging.frame import Frame
+from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
+from weed_core.robot.node_settings import RecordingSettings
+from weed_core.runs.appearance import Repeats
+from weed_core.runs.unknown_rate import Strangeness
+from weed_core.runs.writing import RunWriter
+from weed_perception.runtime.parameters import declare
+from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
+from weed_perception.transport.channel import Channel
+from weed_perception.transport.conversions import detections_message, suspect_message
+
+_CHANGEABLE = ("model", "crop", "watch")
+_PLANTS_FOR_ADVICE = 500
+
+
+class ClassifierNode(FrameConsumer):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__("classifier", channel)
+        self._pipeline = self._wanted = self._load(declare(self, PipelineSettings, _CHANGEABLE))
+        self._strangeness = Strangeness(_PLANTS_FOR_ADVICE)
+        self._suspects_seen = Repeats()
+        recording = declare(self, RecordingSettings)
+        self._run = None
+        if recording.run_dir:
+            folder = Path(recording.run_dir).expanduser()
+            self._run = RunWriter(
+                folder, self._pipeline, recording.save_pictures, recording.keep_mb
+            )
+        self._detections = self.create_publisher(DetectionArray, DETECTIONS_TOPIC, RESULTS_DEPTH)
+        self._annotated = channel.publisher(self, "weeds/image_annotated")
+        self._suspects = self.create_publisher(Suspect, "weeds/suspects", RESULTS_DEPTH)
+        self.add_on_set_parameters_callback(self._change)
+
+    def warning(self) -> str:
+        run_fault = self._run.fault or self._run.warning if self._run else ""
+        return run_fault or self._strangeness.advice() or self._pipeline.model.network.fault
+
+    def values(self) -> dict[str, object]:
+        return {"backend": self._pipeline.model.backend}
+
+    def work(self) -> None:
+        try:
+            super().work()
+        finally:
+            if self._run and self._run.frames:
+                self._run.close()
+                self.get_logger().info(self._run.summary())
+
+    def process(self, frame: Frame) -> None:
+        if (wanted := self._wanted) is not self._pipeline:
+            self._swap(wanted, frame)
+        detections = self._pipeline.process(frame)
+        if self._run:
+            self._run.begin(frame)
+        run = str(self._run.folder.absolute()) if self._run else ""
+        self._detections.publish(message := detections_message(frame, detections, run))
+        self.count(frame)
+        if detections.fault == CROWDED:
+            self.refuse(WeedscoutError(f"frames are {CROWDED_ADVICE}"))
+        self._strangeness.count(detections.names)
+        new = {plant.id for plant in detections.newly_settled()}
+        for plant, box in zip(message.detections, detections.boxes.tolist(), strict=True):
+            if plant.role == Detection.SUSPECTED and plant.id in new:
+                picture = self._pipeline.cut(frame.pixels, box)
+                if self._suspects_seen.identify(picture)[1]:
+                    self._suspects.publish(
+                        suspect_message(message.header, plant, portrait(picture))
+                    )
+        if self._annotated.subscribers:
+            self._annotated.publish(replace(frame, pixels=annotate(frame.pixels, detections)))
+        if self._run:
+            try:
+                self._run.write(frame, detections)
+            except OSError as error:  # an implement still needs the plants
+                self.refuse(WeedscoutError(f"cannot save the run: {describe(error)}"))
+
+    def _load(self, settings: PipelineSettings) -> Pipeline:
+        pipeline = Pipeline(settings, self._note, is_lasting=True)
+        self._note(f"the back end for {pipeline.model.path.name} is {pipeline.model.backend}")
+        return pipeline
+
+    def _note(self, message: str) -> None:
+        self.get_logger().info(message)
+
+    def _change(self, parameters: list[Parameter]) -> SetParametersResult:
+        """Loads on the executor's thread, so the old model names plants until the new one can."""
+        given = {p.name: p.value for p in parameters if p.name in _CHANGEABLE}
+        try:
+            if given:
+                settings = build(PipelineSettings, asdict(self._wanted.settings) | given)
+                pipeline = self._load(settings)
+                pipeline.model.try_out()
+                if self._run and pipeline.names_tiles != self._wanted.names_tiles:
+                    raise WeedscoutError("one run cannot hold both plants and tiles: restart")
+                self._wanted = pipeline
+        except (WeedscoutError, OSError) as error:
+            self.get_logger().warning(f"nothing changed: {describe(error)}")
+            return SetParametersResult(successful=False, reason=describe(error))
+        return SetParametersResult(successful=True)
+
+    def _swap(self, pipeline: Pipeline, frame: Frame) -> None:
+        pipeline.take_over(self._pipeline)
+        self._pipeline, self._strangeness = pipeline, Strangeness(_PLANTS_FOR_ADVICE)
+        if self._run:
+            self._run.change(pipeline, frame)
+        self.get_logger().info(f"{pipeline.model.path} names the plants from frame {frame.index}")

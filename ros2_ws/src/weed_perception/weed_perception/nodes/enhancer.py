@@ -1,0 +1,31 @@
+"""Judges every frame, and enhances whole frames for whoever subscribes."""
+
+from dataclasses import replace
+
+from weed_msgs.msg import FrameQuality
+
+from weed_core.common.topics import QUALITY_TOPIC
+from weed_core.detection.region_of_interest import Mask
+from weed_core.imaging.enhance import ENHANCERS
+from weed_core.imaging.enhance.quality import judge
+from weed_core.imaging.frame import Frame
+from weed_core.robot.node_settings import EnhancerSettings
+from weed_perception.runtime.parameters import declare
+from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
+from weed_perception.transport.channel import Channel
+from weed_perception.transport.conversions import quality_message
+
+
+class EnhancerNode(FrameConsumer):
+    def __init__(self, channel: Channel) -> None:
+        super().__init__("enhancer", channel)
+        settings = declare(self, EnhancerSettings)
+        self._enhance, self._mask = ENHANCERS[settings.method](), Mask(settings.mask)
+        self._quality = self.create_publisher(FrameQuality, QUALITY_TOPIC, RESULTS_DEPTH)
+        self._enhanced = channel.publisher(self, "camera/image_enhanced")
+
+    def process(self, frame: Frame) -> None:
+        self._quality.publish(quality_message(frame, judge(self._mask.crop(frame.pixels))))
+        self.count(frame)
+        if self._enhanced.subscribers:
+            self._enhanced.publish(replace(frame, pixels=self._enhance(frame.pixels)))

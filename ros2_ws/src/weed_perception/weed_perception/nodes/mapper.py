@@ -1,0 +1,146 @@
+"""Counts each plant once, and puts it on the ground."""
+
+import math
+import queue
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import sensor_msgs.msg
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import CameraInfo, NavSatFix
+from std_msgs.msg import String
+from weed_msgs.msg import DetectionArray, Mounting, Plant
+
+from weed_core.common import topics
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.topics import DETECTIONS_TOPIC
+from weed_core.imaging.photos import RUN_FILE
+from weed_core.mapping.log import SURVEY_FILE
+from weed_core.mapping.mapper import Mapper
+from weed_core.mapping.plant import Plant as CountedPlant
+from weed_core.runs.writing import sequel_to
+from weed_perception.runtime.worker_node import Stage
+from weed_perception.rviz.display import Display
+from weed_perception.transport.channel import Channel
+from weed_perception.transport.conversions import header_at, mounting_of, plant_message, scene_of
+from weed_perception.transport.following import LATCHED, Follower
+
+# A replay at full speed sends seconds of odometry at once, and a close reports many plants.
+_DEPTH = 2000
+_FLUSH_AFTER_S = 5.0
+_MAX_WAITING_JOBS = 30_000
+
+
+class MapperNode(Stage):
+    """Callbacks only queue their messages, so a slow disk cannot hold up the other nodes."""
+
+    def __init__(self, channel: Channel) -> None:
+        super().__init__("mapper")
+        self._mapper, self._display = Mapper(self._report_plant), Display(self)
+        self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._run, self._last_frame_s, self._jumps = "", math.inf, 0
+        self._plants = self.create_publisher(Plant, topics.PLANTS, _DEPTH)
+        self._folders = self.create_publisher(String, topics.RUN, LATCHED)
+        self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
+        inputs = {topics.CAMERA_INFO: CameraInfo, topics.ODOMETRY: Odometry, topics.FIX: NavSatFix}
+        inputs |= {name: getattr(sensor_msgs.msg, s[0]) for name, s in topics.SENSORS.items()}
+        for topic, kind in inputs.items():
+            Follower(self, topic, [kind], self._later(partial(self._receive, topic)), _DEPTH)
+        self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
+        self.chores.append(self._queue_tick)
+
+    def work(self) -> None:
+        try:
+            while not (self.stopping.is_set() and self._jobs.empty()):
+                try:
+                    job = self._jobs.get(timeout=0.25)
+                except queue.Empty:
+                    continue
+                job()
+        finally:
+            self._mapper.close()
+            if self.health.frames:
+                self.get_logger().info(self._mapper.summary())
+
+    def dropped(self) -> int:
+        return 0
+
+    def silence(self) -> str:
+        return ""
+
+    def warning(self) -> str:
+        return self._mapper.log.fault or self._mapper.status
+
+    def values(self) -> dict[str, object]:
+        mapper = self._mapper
+        values: dict[str, object] = {
+            "plants": mapper.surveyor.published,
+            "blind": int(mapper.is_blind),
+            "on_earth": int(mapper.is_blind or not mapper.status),
+            "saving": int(bool(self._run) and not mapper.log.fault),
+        }
+        if (newest_ns := self._mapper.odometry.newest_ns) is not None:
+            values["image_age_ms"] = round((newest_ns - self._mapper.stamp_ns) / 1e6)
+        return values
+
+    def _later(self, handle: Callable[[Any], None]) -> Callable[[Any], None]:
+        return lambda message: self._jobs.put(partial(handle, message))
+
+    def _mount(self, message: Mounting) -> None:
+        try:
+            self._mapper.mount(mounting_of(message))
+        except WeedscoutError as error:
+            self.refuse(error)
+
+    def _receive(self, topic: str, message: Any) -> None:
+        self._mapper.receive(topic, message)
+        if topic == topics.ODOMETRY and (pose := self._mapper.odometry.newest):
+            if self._jumps != self._mapper.odometry.jumps:
+                self._jumps = self._mapper.odometry.jumps
+                self._display.clear()
+            self._display.follow(pose.position.real, pose.position.imag, pose.yaw)
+
+    def _see(self, message: DetectionArray) -> None:
+        if message.run != self._run:
+            self._join(message.run)
+        self._last_frame_s = time.monotonic()
+        self._mapper.see(scene := scene_of(message))
+        self.health.count_frame((self.now_ns() - scene.stamp_ns) / 1e9)
+
+    def _join(self, run: str) -> None:
+        """The classifier has made the folder. A new one means a restart, and ids start anew."""
+        if self.health.frames:
+            self._mapper.start_anew()
+        self._run = run
+        if not run:
+            return
+        if not Path(run, RUN_FILE).is_file():
+            raise WeedscoutError(f"the run {run} is not on this machine: run the mapper beside it")
+        folder = Path(run)
+        if (folder / SURVEY_FILE).exists():  # only this node has restarted
+            folder = sequel_to(folder)
+        self._mapper.log.open(folder)
+        self._folders.publish(String(data=str(folder)))
+
+    def _queue_tick(self) -> None:
+        if self._jobs.qsize() > _MAX_WAITING_JOBS:
+            self.fail(WeedscoutError("the mapper has fallen far behind: check the run's disk"))
+        self._jobs.put(self._tick)
+
+    def _tick(self) -> None:
+        if time.monotonic() - self._last_frame_s > _FLUSH_AFTER_S:
+            self._last_frame_s = math.inf
+            self._mapper.flush()
+        odometry = self._mapper.odometry
+        if pose := odometry.newest:
+            header = header_at(odometry.newest_ns or 0, odometry.frame_id)
+            self._display.publish(
+                header, lambda: self._mapper.surveyor.density.window(pose.position)
+            )
+
+    def _report_plant(self, found: CountedPlant) -> None:
+        self._plants.publish(plant_message(found, self._mapper.odometry.frame_id))
+        self._display.add(found)

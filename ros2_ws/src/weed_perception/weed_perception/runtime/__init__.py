@@ -1,0 +1,1 @@
+"""What every node runs on: its worker thread, watchdog and parameters."""

@@ -1,0 +1,181 @@
+"""What the nodes share: a worker thread, and their reports on /diagnostics and in the log."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import cycle
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
+from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
+from rclpy.node import Node
+
+from weed_core.common.errors import BadImageError, WeedscoutError, describe
+from weed_core.common.health import Health, Level, Report
+from weed_core.imaging.frame import Frame
+from weed_perception.runtime.watchdog import HANG_S, Pulse
+from weed_perception.transport.channel import RAW_TOPIC, Channel
+from weed_perception.transport.conversions import status_message
+
+# Deep enough that a busy subscriber loses no result.
+RESULTS_DEPTH = 100
+_CHORE_INTERVAL_S = 0.5
+# So long before the next node is stopped, and so much longer once all have been.
+_STOP_TIMEOUT_S, _FINISH_TIMEOUT_S = 4.0, 10.0
+_HANG_ADVICE = "check its device and the disk"
+
+
+class Stage(Node, ABC):
+    """Frames are handled off the executor's thread, so reports go on while a device hangs."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        # Faults must be reported also while simulated time stands still.
+        wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
+        self.health = Health()
+        self.stopping = Pulse()
+        self.failure: Exception | None = None
+        self._last_logged = ""
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # Done twice a second, on one timer: each waking costs rclpy about a millisecond.
+        self.chores: list[Callable[[], None]] = []
+        self._is_report_due = cycle((False, True))
+        self._timer = self.create_timer(_CHORE_INTERVAL_S, self._do_chores, clock=wall_clock)
+
+    @abstractmethod
+    def work(self) -> None:
+        """Runs until `stopping` is set. Returning earlier, or raising, ends the process."""
+
+    @abstractmethod
+    def dropped(self) -> int: ...
+
+    @abstractmethod
+    def silence(self) -> str:
+        """Why no frame comes; empty where the camera node in this process has said why."""
+
+    def warning(self) -> str:
+        return ""
+
+    def values(self) -> dict[str, object]:
+        """For /diagnostics, besides what all nodes report."""
+        return {}
+
+    def start(self, done: threading.Event) -> None:
+        def work_to_the_end() -> None:
+            try:
+                self.work()
+            except Exception as error:
+                self.fail(error)
+            finally:
+                done.set()
+
+        self._done = done
+        self._timer.reset()  # so that a process's nodes wake together
+        self._worker = threading.Thread(target=work_to_the_end, daemon=True)
+        self._worker.start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        self._worker.join(_STOP_TIMEOUT_S)
+        for publisher in self.publishers:
+            publisher.wait_for_all_acked(Duration(seconds=0.3))
+
+    def finish(self) -> None:
+        """A worker may still be saving, on a slow disk."""
+        self._worker.join(0 if self.failure else _FINISH_TIMEOUT_S)
+        if self.is_working:
+            self.fail(WeedscoutError(f"the {self.get_name()} could not finish: {_HANG_ADVICE}"))
+
+    @property
+    def is_working(self) -> bool:
+        return self._worker.is_alive()
+
+    def fail(self, error: Exception) -> None:
+        """Ends the process, whose main thread raises the error again. For any thread."""
+        if not self.failure:
+            self.failure = error
+            last_word = self.health.report(self.dropped(), str)
+            last_word = replace(last_word, level=Level.ERROR, message=describe(error))
+            self._publish_report(last_word, {"failed": 1})
+        self._done.set()
+
+    # rclpy's handlers of QoS events, two for each topic, would be most of what it waits on.
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        events = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, event_callbacks=events, **options)
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        events = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, event_callbacks=events, **options)
+
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def count(self, frame: Frame) -> None:
+        self.health.count_frame((self.now_ns() - frame.stamp_ns) / 1e9)
+
+    def refuse(self, error: WeedscoutError) -> None:
+        self.health.count_refusal(str(error))
+        self.log_once(str(error))
+
+    def log_once(self, message: str) -> None:
+        if message != self._last_logged:
+            self._last_logged = message
+            self.get_logger().warning(message)
+
+    def report(self) -> Report:
+        return self.health.report(self.dropped(), self.silence, self.warning())
+
+    def _do_chores(self) -> None:
+        if self.stopping.has_hung_after(_CHORE_INTERVAL_S):
+            cause = f"the {self.get_name()} has hung for {HANG_S:g} s: {_HANG_ADVICE}"
+            self.fail(WeedscoutError(cause))
+        for chore in self.chores:
+            chore()
+        if next(self._is_report_due):
+            self._report()
+
+    def _report(self) -> None:
+        report = self.report()
+        if report.level == Level.OK:
+            self._last_logged = ""
+        elif report.message:
+            self.log_once(report.message)
+        self._publish_report(report, self.values())
+
+    def _publish_report(self, report: Report, values: dict[str, object]) -> None:
+        status = status_message(self.get_fully_qualified_name(), report, values)
+        status.message = status.message or "no frames from the camera node"
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+
+class FrameConsumer(Stage):
+    def __init__(self, name: str, channel: Channel) -> None:
+        super().__init__(name)
+        self._inbox = channel.subscribe(self, RAW_TOPIC)
+
+    @abstractmethod
+    def process(self, frame: Frame) -> None: ...
+
+    def work(self) -> None:
+        while not self.stopping.is_set():
+            self._process_next(timeout_s=0.25)
+        self._process_next(timeout_s=0)
+
+    def dropped(self) -> int:
+        return self._inbox.dropped
+
+    def silence(self) -> str:
+        return self._inbox.silence()
+
+    def _process_next(self, timeout_s: float) -> None:
+        try:
+            if frame := self._inbox.take(timeout_s):
+                self.process(frame)
+        except BadImageError as error:
+            self.refuse(error)

@@ -1,0 +1,1 @@
+"""Messages, and how frames travel between nodes."""

@@ -1,0 +1,104 @@
+"""A simulated drive, written as a bag with its truth."""
+
+import heapq
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from weed_core.bags.building import OPTICAL_FRAME, TreeFrames, jpeg_image, mounting_transforms
+from weed_core.bags.writer import JPEG_IMAGE, TF_STATIC, BagWriter
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.topics import CAMERA_INFO
+from weed_core.config.settings import build
+from weed_core.geometry.mounting import Mounting
+from weed_sim.earth import Site
+from weed_sim.instruments import START_NS, Record, fixes, odometry, stamp_ns_at, weather
+from weed_sim.route import Route
+from weed_sim.scene import MOUNTING, Scene
+from weed_sim.settings import DriveSettings
+from weed_sim.stock import Stock, drawn_stock
+from weed_sim.truth import TRUTH_FILE, TruthWriter
+
+__all__ = ["MOUNTING", "TRUTH_FILE", "Drive", "DriveSettings", "simulate_drive"]
+
+_FIRST_FRAME_S = 0.013  # out of step with the odometry
+_JPEG_QUALITY, _JPEG_BYTES_PER_PIXEL = 85, 0.35
+
+Progress = Callable[[range], Iterable[int]]
+
+
+@dataclass(frozen=True)
+class Drive:
+    frames: int
+    plants: int
+    duration_s: float
+
+
+def simulate_drive(
+    bag: Path,
+    settings: DriveSettings,
+    stock: Stock | None = None,
+    mounting: Mounting = MOUNTING,
+    progress: Progress = iter,
+) -> Drive:
+    """Plants are drawn unless `stock` is given. `bag` appears only when it is whole."""
+    route = Route(build(DriveSettings, asdict(settings)))
+    frames = range(1 + int(max(0, route.duration_s - _FIRST_FRAME_S) * settings.fps))
+    if os.path.lexists(bag):
+        raise WeedscoutError(f"{bag} already exists; name a new folder")
+    bag.parent.mkdir(parents=True, exist_ok=True)
+    needed = len(frames) * settings.width * settings.height * _JPEG_BYTES_PER_PIXEL
+    if needed > (free := shutil.disk_usage(bag.parent).free):
+        raise WeedscoutError(
+            f"this drive needs about {needed / 1e9:.1f} GB of disk; {free / 1e9:.1f} GB is free"
+        )
+    with tempfile.TemporaryDirectory(".partial", ".", bag.parent) as scratch:
+        made = Path(scratch, bag.name)
+        plants = _record(made, progress(frames), settings, stock or drawn_stock(), mounting)
+        made.rename(bag)
+    return Drive(len(frames), plants, route.duration_s)
+
+
+def _record(
+    folder: Path,
+    frames: Iterable[int],
+    settings: DriveSettings,
+    stock: Stock,
+    mounting: Mounting,
+) -> int:
+    # Each has random numbers of its own, so that changing one leaves the others as they were.
+    tracks, sky, air = np.random.default_rng([settings.seed, 1]).spawn(3)
+    site = Site(settings.latitude, settings.longitude, settings.heading_deg)
+    scene = Scene(settings, stock, mounting)
+    route, optics = scene.route, scene.optics
+
+    def camera(truth: TruthWriter) -> Iterator[Record]:
+        for index in frames:
+            time_s = _FIRST_FRAME_S + index / settings.fps
+            stamp_ns = stamp_ns_at(time_s)
+            truth.note_frame(route.pose_at(time_s), stamp_ns)
+            yield CAMERA_INFO, stamp_ns, optics.camera_info(stamp_ns)
+            image = jpeg_image(scene.film.expose(time_s), stamp_ns, OPTICAL_FRAME, _JPEG_QUALITY)
+            yield JPEG_IMAGE, stamp_ns, image
+
+    with (
+        closing(BagWriter(folder)) as writer,
+        (folder / TRUTH_FILE).open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
+        truth = TruthWriter(file, scene.layout, optics, site)
+        writer.write(TF_STATIC, START_NS, mounting_transforms(mounting, TreeFrames(), START_NS))
+        streams = (
+            odometry(route, settings.exact_poses, tracks),
+            fixes(route, site, mounting, settings, sky),
+            weather(route, air) if settings.weather else (),
+            camera(truth),
+        )
+        for record in heapq.merge(*streams, key=lambda record: record[1]):
+            writer.write(*record)
+    return truth.plants

@@ -1,0 +1,63 @@
+"""Where the robot truly is, in the drive's frame: x ahead and y left of it as it starts."""
+
+import bisect
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weed_sim.settings import DriveSettings
+
+_PIVOT_S = 2.0  # for a quarter turn
+
+
+class Pose(NamedTuple):
+    x_m: float
+    y_m: float
+    yaw: float
+
+    def after(self, distance_m: float, turn: float) -> "Pose":
+        midway = self.yaw + turn / 2
+        return Pose(
+            self.x_m + distance_m * math.cos(midway),
+            self.y_m + distance_m * math.sin(midway),
+            self.yaw + turn,
+        )
+
+    @property
+    def rotation(self) -> NDArray[np.float64]:
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return np.array([[cos, -sin], [sin, cos]])
+
+    def place(self, on_robot_m: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Points given as forward and left of the robot, in the drive's frame."""
+        return on_robot_m @ self.rotation.T + (self.x_m, self.y_m)
+
+
+class Route:
+    """Straight stretches and pivots, one after another."""
+
+    def __init__(self, settings: DriveSettings) -> None:
+        half_m = settings.length_m / 2
+        moves = [(half_m, 0.0), (-settings.reverse_m, 0.0), (settings.reverse_m + half_m, 0.0)]
+        for row in range(1, settings.rows):
+            pivot = (0.0, math.pi / 2 if row % 2 else -math.pi / 2)
+            moves += [pivot, (settings.row_spacing_m, 0.0), pivot, (settings.length_m, 0.0)]
+        self._moves = [move for move in moves if any(move)]
+        self._times_s, self._poses = [0.0], [Pose(0.0, 0.0, 0.0)]
+        for distance_m, turn in self._moves:
+            duration_s = _PIVOT_S if turn else abs(distance_m) / settings.speed_m_s
+            self._times_s.append(self._times_s[-1] + duration_s)
+            self._poses.append(self._poses[-1].after(distance_m, turn))
+        self.duration_s = self._times_s[-1]
+
+    def pose_at(self, time_s: float) -> Pose:
+        """Before the start and after the end, the robot stands."""
+        if not 0 < time_s < self.duration_s:
+            return self._poses[-1 if time_s > 0 else 0]
+        move = bisect.bisect_right(self._times_s, time_s) - 1
+        start_s, end_s = self._times_s[move : move + 2]
+        share = (time_s - start_s) / (end_s - start_s)
+        distance_m, turn = self._moves[move]
+        return self._poses[move].after(share * distance_m, share * turn)

@@ -1,0 +1,1 @@
+"""The weedscout command, and the work that it does beside the robot."""

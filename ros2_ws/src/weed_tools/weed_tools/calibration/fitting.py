@@ -1,0 +1,119 @@
+"""Fitting the lens and the board's poses to all corners at once, by Levenberg-Marquardt.
+
+OpenCV's own calibration cannot hold several photos to one plane. That is what fixes the tilt:
+a single sheet shows too little perspective. Nor does it allow for a bowed board, where one
+millimetre puts the height out by 1%.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from weed_tools.calibration.board import COLUMNS, ROWS
+from weed_tools.calibration.corners import Corners, Numbers
+from weed_tools.calibration.lens import USUAL_DISTORTION, Lens
+from weed_tools.calibration.poses import PLANE, before_camera, first_pose
+
+_MAX_STEPS, _MIN_GAIN, _NUDGE = 60, 1e-5, 1e-6
+# No print is better, however well its corners agree.
+_MIN_NOISE_PX = 0.1
+# In squares at the board's edge: its bow across, its bow along and its twist.
+_USUAL_BOWS = (0.05, 0.05, 0.05)
+
+
+class Fit(NamedTuple):
+    lens: Lens
+    poses: Numbers  # (photos, 6)
+    errors_px: Numbers  # each photo's root mean square
+    plane_sigmas: Numbers  # of the first photo's plane
+
+
+def fit(photos: Sequence[Corners], lens: Lens, is_lens_known: bool, flat: int = 0) -> Fit:
+    """The first `flat` photos lie in one plane."""
+    problem = _Problem(photos, lens, is_lens_known, flat)
+    values, damping = problem.start, 1e-3
+    misses = problem.misses(values)
+    for _ in range(_MAX_STEPS):
+        slopes, cost = problem.slopes(values), misses @ misses
+        normal, gradient = slopes.T @ slopes, slopes.T @ misses
+        while damping < 1e8:
+            damped = normal + np.diag(damping * normal.diagonal() + 1e-12)
+            tried = values - np.linalg.solve(damped, gradient)
+            if (new := problem.misses(tried)) @ new < cost:
+                values, misses, damping = tried, new, damping / 10
+                break
+            damping *= 10
+        if not misses @ misses < (1 - _MIN_GAIN) * cost:
+            break
+    return problem.result(values)
+
+
+class _Problem:
+    """Its values are the lens's, unless they are known, then the bows and then the poses'."""
+
+    def __init__(
+        self, photos: Sequence[Corners], lens: Lens, is_lens_known: bool, flat: int
+    ) -> None:
+        self._lens, self._free = lens, 0 if is_lens_known else len(lens.values)
+        self._places = np.vstack([photo.places for photo in photos])
+        self._pixels = np.vstack([photo.pixels for photo in photos])
+        self._counts = np.array([len(photo.places) for photo in photos])
+        self._owners = np.repeat(np.arange(len(photos)), self._counts)
+        across, along = (2 * self._places / (COLUMNS, ROWS)).T
+        self._shapes = np.column_stack([across**2, along**2, across * along])
+        self._shared = self._free + len(_USUAL_BOWS)
+        distortion = () if is_lens_known else USUAL_DISTORTION[lens.model]
+        self._restraints = _MIN_NOISE_PX / np.array([*distortion, *_USUAL_BOWS])
+
+        poses = np.array([first_pose(photo, lens) for photo in photos])
+        slots = np.arange(poses.size).reshape(poses.shape)
+        if flat:
+            poses[0, PLANE], slots[:flat, PLANE] = (
+                np.median(poses[:flat, PLANE], 0),
+                slots[0, PLANE],
+            )
+        used = np.unique(slots)
+        self._slots = self._shared + np.searchsorted(used, slots)
+        self.start = np.r_[
+            lens.values[: self._free], np.zeros(len(_USUAL_BOWS)), poses.ravel()[used]
+        ]
+
+    def misses(self, values: Numbers) -> Numbers:
+        places = np.column_stack([self._places, self._shapes @ values[self._free : self._shared]])
+        points = before_camera(places, values[self._slots][self._owners])
+        misses_px = self._lens_of(values).pixels(points) - self._pixels
+        restrained = values[self._shared - len(self._restraints) : self._shared]
+        return np.concatenate([misses_px.ravel(), restrained * self._restraints])
+
+    def slopes(self, values: Numbers) -> Numbers:
+        """A corner depends on one pose only, so all poses are nudged at once."""
+        misses = self.misses(values)
+        slopes, rows = np.zeros((len(misses), len(values))), np.arange(self._pixels.size)
+
+        def slope(nudged: object) -> Numbers:
+            is_nudged = np.isin(np.arange(len(values)), np.asarray(nudged))
+            return (self.misses(values + _NUDGE * is_nudged) - misses) / _NUDGE
+
+        for column in range(self._shared):
+            slopes[:, column] = slope(column)
+        for columns in self._slots.T:
+            slopes[rows, columns[self._owners].repeat(2)] = slope(columns)[rows]
+        return slopes
+
+    def result(self, values: Numbers) -> Fit:
+        slopes, misses = self.slopes(values), self.misses(values)[: self._pixels.size]
+        scales = np.linalg.norm(slopes, axis=0) + 1e-12
+        scaled, plane = slopes / scales, self._slots[0, PLANE]
+        inverse = np.linalg.inv(scaled.T @ scaled + 1e-14 * np.eye(len(values)))
+        effects = inverse[plane] @ scaled.T / scales[plane, None]  # of each miss on the plane
+        firsts = 2 * (self._counts.cumsum() - self._counts)
+        by_corner = np.linalg.norm(effects, axis=1) * max(misses.std(), _MIN_NOISE_PX)
+        # A bent board or uneven ground moves all of a photo's corners together.
+        pulls = np.add.reduceat(effects[:, : len(misses)] * misses, firsts, axis=1)
+        sigmas = np.maximum(by_corner, np.linalg.norm(pulls, axis=1))
+        errors_px = np.sqrt(np.add.reduceat(misses**2, firsts) / self._counts)
+        return Fit(self._lens_of(values), values[self._slots], errors_px, sigmas)
+
+    def _lens_of(self, values: Numbers) -> Lens:
+        return self._lens._replace(values=values[: self._free]) if self._free else self._lens

@@ -1,0 +1,118 @@
+"""What `weedscout evaluate` does with a bag."""
+
+import json
+import threading
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from weed_core.bags.files import METADATA
+from weed_core.common.errors import WeedscoutError
+from weed_core.geometry.rig import read_rig
+from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.sources.bag import Bag
+from weed_core.sources.reading import read_ahead, read_frames
+from weed_sim.truth import TRUTH_FILE
+from weed_tools.cli.console import Problems, progress, say
+from weed_tools.evaluation.drive import Drive, map_frames, score_drive
+from weed_tools.evaluation.truth import read_truth
+
+
+def evaluate_bag(
+    path: Path,
+    models: list[str],
+    truth_file: Path | None,
+    topics: list[str],
+    params: Path | None,
+    mask: Path | None,
+    match_m: float,
+    as_json: bool,
+    backend: str,
+) -> None:
+    """A second model stands in for the truth."""
+    is_part_of_bag = path.is_file() and (path.parent / METADATA).is_file()
+    own_truth = (path.parent if is_part_of_bag else path) / TRUTH_FILE
+    if truth_file and len(models) > 1:
+        raise WeedscoutError("give either --truth or --against")
+    if len(models) == 1 and not truth_file and own_truth.is_file():
+        truth_file = own_truth
+    truth = read_truth(truth_file) if truth_file else None
+    rig = read_rig(params)
+    settings = PipelineSettings(mask=str(mask or rig.mask), backend=backend)
+    pipelines = [Pipeline(replace(settings, model=model), say) for model in models]
+    if any(pipeline.names_tiles for pipeline in pipelines):
+        raise WeedscoutError("a tile model counts no plants; `scan` and `map` show its shares")
+    bag, problems = Bag(path, topics, rig.bag_stamp_offset_s), Problems()
+    frames = read_ahead(read_frames(bag, problems.report, threading.Event()))
+    rig = rig.or_else(bag.mounting)
+    drive, *others = map_frames(progress(frames, "Mapping", bag.length), pipelines, rig)
+
+    truth = others[0].as_truth() if others else truth
+    result = _describe(path, drive) | {"against": str(truth_file or "".join(models[1:])) or None}
+    result |= score_drive(drive, truth, match_m) if truth else {"accuracy": None, "macro_f1": None}
+    print(json.dumps(result) if as_json else "\n".join(_as_text(result)))
+    for note in filter(None, [bag.warning, *drive.field.notes]):
+        say(note)
+    if not truth:
+        say("There is nothing to score against: add --truth FILE.csv, or --against MODEL.")
+    elif result["matched"] is None:
+        say("Only counts are compared: the truth has no positions of the kind that the map has.")
+    problems.fail_if_any()
+
+
+def _describe(path: Path, drive: Drive) -> dict[str, Any]:
+    return {
+        "data": str(path),
+        "frames": drive.frames,
+        "duration_s": drive.duration_s,
+        "times_real_time": drive.duration_s / drive.elapsed_s,
+        "seen_m2": drive.field.seen_m2,
+        "plants": drive.counts.total(),
+        "counts": dict(drive.counts.most_common()),
+    }
+
+
+def _as_text(result: dict[str, Any]) -> list[str]:
+    if "classes" in result:
+        lines = _table(result["classes"]) + _scores(result)
+    else:
+        lines = [f"{count:>8}  {label}" for label, count in result["counts"].items()]
+    return [
+        *lines,
+        f"{result['plants']} plants on {result['seen_m2']:.1f} m² in {result['frames']} frames, "
+        f"at {result['times_real_time']:.1f} times real time",
+    ]
+
+
+def _table(classes: dict[str, dict[str, Any]]) -> list[str]:
+    width = max(map(len, classes), default=0)
+    return [f"{'':{width}}  expected  counted  precision  recall"] + [
+        f"{label:{width}}  {row['true_plants']:8}  {row['plants']:7}  "
+        f"{_percent(row['precision']):>9}  {_percent(row['recall']):>6}"
+        for label, row in classes.items()
+    ]
+
+
+def _scores(result: dict[str, Any]) -> list[str]:
+    lines = [
+        "",
+        f"against {result['against']}: count error {_percent(result['count_error'], '+')}, "
+        f"accuracy {_percent(result['accuracy'])}, macro-F1 {_percent(result['macro_f1'])}",
+    ]
+    if unseen := result["on_unseen_ground"]:
+        lines.append(f"{unseen} of the expected plants stand on ground that was not mapped")
+    if error := result["position_error_m"]:
+        lines.append(
+            f"position error of the {result['matched']} matched: median "
+            f"{100 * error['median']:.1f} cm, 95% within {100 * error['p95']:.1f} cm"
+        )
+    if delay := result["delay_s"]:
+        lines.append(
+            f"from coming into view to being published: median {delay['median']:.2f} s, "
+            f"at most {delay['max']:.2f} s"
+        )
+    return lines
+
+
+def _percent(share: float | None, sign: str = "") -> str:
+    return "-" if share is None else f"{share:{sign}.1%}"

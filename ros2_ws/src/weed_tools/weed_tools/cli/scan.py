@@ -1,0 +1,106 @@
+import threading
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Optional
+
+import typer
+
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.process import set_on_interrupt
+from weed_core.config.defaults import AUTO, DEFAULT_MODEL, KEEP_MB, MIN_PLANT_FRACTION, TILE_ROWS
+from weed_tools.cli.console import Problems, progress, say
+from weed_tools.cli.options import (
+    BackendOption,
+    CropOption,
+    MaskOption,
+    ModelOption,
+    ParamsOption,
+    TopicOption,
+    WatchOption,
+)
+
+
+def scan(
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE",
+            help="A photo, folder, video, bag, camera, stream URL, or 'simulated'.",
+        ),
+    ],
+    out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the results.")],
+    model: ModelOption = DEFAULT_MODEL,
+    crop: CropOption = None,
+    watch: WatchOption = None,
+    frames: Annotated[Optional[int], typer.Option(min=1, help="Stop after this many.")] = None,
+    min_plant_fraction: Annotated[
+        float, typer.Option(help="The smallest box to report, as a share of the frame.")
+    ] = MIN_PLANT_FRACTION,
+    tile_rows: Annotated[
+        int, typer.Option(help="For a tile model: tiles along the frame's shorter side.")
+    ] = TILE_ROWS,
+    keep_mb: Annotated[
+        float,
+        typer.Option(min=0, max=500, help="Disk space for photos of plants to name or check."),
+    ] = KEEP_MB,
+    pictures: Annotated[bool, typer.Option(help="Save annotated pictures.")] = True,
+    topic: TopicOption = None,
+    params: ParamsOption = None,
+    mask: MaskOption = None,
+    backend: BackendOption = AUTO,
+) -> None:
+    """Find, name and count the plants in frames, without ROS. Ctrl-C ends a live scan."""
+    from weed_core.common.files import is_empty_folder
+    from weed_core.common.mailbox import Mailbox
+    from weed_core.config.settings import build
+    from weed_core.geometry.rig import read_rig
+    from weed_core.imaging.frame import Frame
+    from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
+    from weed_core.runs.scanning import FrameMapper
+    from weed_core.runs.writing import RunWriter
+    from weed_core.sources.opening import open_source
+    from weed_core.sources.reading import read_ahead, read_frames, read_newest
+    from weed_core.sources.v4l2_controls import CaptureSettings
+
+    rig = read_rig(params)
+    opened = open_source(
+        source, CaptureSettings(), topics=topic or (), bag_stamp_offset_s=rig.bag_stamp_offset_s
+    )
+    rig = rig.or_else(opened.mounting)
+    given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
+    given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
+    given["mask"] = str(mask or rig.mask)
+    pipeline = Pipeline(build(PipelineSettings, given | {"backend": backend}), say)
+    if out.exists() and not is_empty_folder(out):
+        raise WeedscoutError(f"{out} already exists; a run needs a new or empty folder")
+    run = RunWriter(out, pipeline, pictures, keep_mb)
+    mapper = FrameMapper(rig)
+
+    problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()
+    stream = read_frames(opened, problems.report, stop, wait_for_source=False)
+    if opened.live:
+        stream = read_newest(stream, newest, stop)
+        set_on_interrupt(stop)
+    else:
+        stream = read_ahead(stream)
+    try:
+        total = min(filter(None, (frames, opened.length)), default=None)
+        for frame in progress(islice(stream, frames), "Scanning", total):
+            run.write(frame, detections := pipeline.process(frame))
+            mapper.add(frame, detections, run.folder)
+            if detections.fault == CROWDED:
+                which = frame.file if frame.is_photo else f"frame {frame.index}"
+                problems.report(WeedscoutError(f"{which} is {CROWDED_ADVICE}"))
+            if fault := run.fault or mapper.log.fault:
+                raise WeedscoutError(fault)
+    finally:
+        stop.set()
+        mapper.close()
+        run.close()
+        if run.frames:
+            say(f"{opened.description}: {run.summary()}\n{mapper.summary()}")
+    if opened.warning:
+        say(opened.warning)
+    if newest.dropped:
+        say(f"{newest.dropped} frames were dropped: they came faster than they were processed.")
+    problems.fail_if_any()

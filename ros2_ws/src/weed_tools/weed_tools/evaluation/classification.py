@@ -1,0 +1,25 @@
+"""Naming photo files, or boxes in them, that each show one plant."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+
+from weed_core.common.errors import BadImageError
+from weed_core.imaging.frame import Pixels
+from weed_core.inference.classifier import Classifier
+from weed_core.inference.decision_policy import Name
+from weed_core.runs.example import Example, read_pictures
+
+
+def name_examples(
+    classifier: Classifier, examples: Iterable[Example], report: Callable[[BadImageError], None]
+) -> Iterator[tuple[Example, Name]]:
+    """Unreadable photos are reported and left out."""
+    awaiting_name: deque[Example] = deque()
+
+    def pictures() -> Iterator[Pixels]:
+        for example, pixels in read_pictures(examples, report):
+            awaiting_name.append(example)
+            yield pixels
+
+    for name in classifier.name(pictures()):
+        yield awaiting_name.popleft(), name

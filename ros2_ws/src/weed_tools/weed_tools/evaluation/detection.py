@@ -1,0 +1,87 @@
+"""How well detections agree with the marked plants, whatever their species."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.common.parallel import map_photos
+from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.detections import Boxes
+from weed_core.imaging.photos import read_photo
+from weed_tools.datasets.frames import MarkedFrame, TrueBoxes
+
+# Part of the score's definition, so it does not follow the finder's setting.
+_MIN_COUNTED_FRACTION = 0.0005
+
+
+class Tally(NamedTuple):
+    hits: int
+    missed: int
+    false_detections: int
+
+
+@dataclass(frozen=True)
+class FindingScore:
+    frames: int
+    hits: int
+    missed: int
+    false_detections: int
+    precision: float
+    recall: float
+    f1: float
+
+
+def score_finding(
+    frames: Iterable[MarkedFrame], report: Callable[[BadImageError], None]
+) -> FindingScore:
+    def look(frame: MarkedFrame) -> Tally:
+        pixels = read_photo(frame.path)
+        height, width = pixels.shape[:2]
+        return tally(find_plants(pixels), frame.plants(width, height), width * height)
+
+    tallies = [result for _, result in map_photos(look, frames, report)]
+    if not tallies:
+        raise WeedscoutError("none of the labelled frames could be scored")
+    return summarise(tallies)
+
+
+def tally(found: Boxes, plants: TrueBoxes, frame_area: int) -> Tally:
+    """A hit is a detection whose centre lies in a plant's box, one to one and nearest first."""
+    centres = found[:, :2] + found[:, 2:] / 2
+    counted = plants[:, 2] * plants[:, 3] >= _MIN_COUNTED_FRACTION * frame_area
+    # Tiny plants count neither way: they excuse a detection, but take none from a larger plant.
+    spare = _unmatched(centres, plants[counted])
+    hits = len(centres) - len(spare)
+    return Tally(hits, int(counted.sum()) - hits, len(_unmatched(spare, plants[~counted])))
+
+
+def summarise(tallies: list[Tally]) -> FindingScore:
+    """Over all plants together, so that a bare frame adds its false detections and no more."""
+    hits, missed, false = map(sum, zip(*tallies, strict=True))
+
+    def share(right: int, wrong: int) -> float:
+        return right / (right + wrong) if right else float(not (missed or false))
+
+    return FindingScore(
+        len(tallies),
+        hits,
+        missed,
+        false,
+        precision=share(hits, false),
+        recall=share(hits, missed),
+        f1=share(2 * hits, missed + false),
+    )
+
+
+def _unmatched(centres: TrueBoxes, plants: TrueBoxes) -> TrueBoxes:
+    offsets = centres[:, None] - (plants[:, :2] + plants[:, 2:] / 2)
+    pairs = np.argwhere((np.abs(offsets) <= plants[:, 2:] / 2).all(2))
+    distances = np.linalg.norm(offsets[pairs[:, 0], pairs[:, 1]], axis=1)
+    free_centres, free_plants = np.ones(len(centres), bool), np.ones(len(plants), bool)
+    for centre, plant in pairs[np.argsort(distances, kind="stable")]:
+        if free_centres[centre] and free_plants[plant]:
+            free_centres[centre] = free_plants[plant] = False
+    return centres[free_centres]

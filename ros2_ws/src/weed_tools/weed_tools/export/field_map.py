@@ -1,0 +1,143 @@
+"""Runs merged into one map. `merging.merge` makes it, and every format is written from it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from pyproj import CRS
+
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.roles import SUSPECTED, UNKNOWN
+from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
+from weed_tools.export.earth import from_degrees, to_degrees
+
+Indices = NDArray[np.int64]
+Polygons = NDArray[np.object_]
+
+_ODOMETRY_WKT = 'LOCAL_CS["odometry",UNIT["metre",1],AXIS["X",EAST],AXIS["Y",NORTH]]'
+
+
+class Total(NamedTuple):
+    name: str  # the label, with the role where that is needed to tell it from another
+    label: str
+    role: str
+    placed: int  # plants, or tiles
+    unplaced: int
+    per_m2: float | None  # of the placed plants
+    share: float | None  # of the ground, from 0 to 1; only from tiles
+
+
+@dataclass(frozen=True)
+class FieldMap:
+    """Positions are metres in `crs`, or in the odometry's frame where that is None."""
+
+    crs: CRS | None
+    surveys: list[Survey]  # each once, the earliest first, with their positions as recorded
+    plants: Plants  # each once
+    plant_runs: Indices  # into `surveys`
+    tiles: Tiles
+    tile_runs: Indices
+    unplaced: Counter[Kind]  # plants, or tiles
+    seen: Polygons  # they do not overlap
+    paths: list[Numbers]  # one for each survey, perhaps empty
+    notes: list[str]
+
+    @property
+    def wkt(self) -> str:
+        """The CRS for a file. With none at all, readers would assume longitude and latitude."""
+        return _ODOMETRY_WKT if self.crs is None else self.crs.to_wkt()
+
+    @cached_property
+    def of_tiles(self) -> bool:
+        """Whether amounts are shares of the ground instead of plants per square metre."""
+        return any(len(run.tiles.label) or run.unplaced_tiles for run in self.surveys)
+
+    @cached_property
+    def seen_m2(self) -> float:
+        return float(shapely.area(self.seen).sum())
+
+    @cached_property
+    def positions(self) -> Numbers:
+        """Of the plants, or of the tiles' middles."""
+        return self.tiles.corners.mean(axis=1) if self.of_tiles else self.plants.position
+
+    @cached_property
+    def kinds(self) -> list[Kind]:
+        """In the order of their labels. The unknown is always there, and last."""
+        unknown = (UNKNOWN, UNKNOWN)
+        return [*sorted({*self._placed_kinds(), *self.unplaced} - {unknown}), unknown]
+
+    @cached_property
+    def kind_indices(self) -> Indices:
+        """For each plant or tile, its place in `kinds` and in `totals`."""
+        index_of = {kind: index for index, kind in enumerate(self.kinds)}
+        return np.fromiter(map(index_of.__getitem__, self._placed_kinds()), np.int64)
+
+    @cached_property
+    def totals(self) -> list[Total]:
+        counts = np.bincount(self.kind_indices, minlength=len(self.kinds)).tolist()
+        has_density = self.seen_m2 > 0 and not self.of_tiles
+        roles_of = Counter(label for label, role in self.kinds if role != SUSPECTED)
+        return [
+            Total(
+                f"{label} ({role})" if role == SUSPECTED or roles_of[label] > 1 else label,
+                label,
+                role,
+                count,
+                self.unplaced[label, role],
+                count / self.seen_m2 if has_density else None,
+                share,
+            )
+            for (label, role), count, share in zip(self.kinds, counts, self._shares(), strict=True)
+        ]
+
+    def to_degrees(self, positions: Numbers) -> Numbers:
+        """(..., 2) of longitude and latitude. `shapely.transform` can take this method."""
+        return to_degrees(self.need_earth("longitude and latitude"), positions)
+
+    def from_degrees(self, degrees: Numbers) -> Numbers:
+        return from_degrees(self.need_earth("longitude and latitude"), degrees)
+
+    def need_earth(self, what: str) -> CRS:
+        if self.crs is None:
+            raise WeedscoutError(
+                f"{what} needs positions on the earth, and GNSS gave none in {self._run_names()}; "
+                "write .html or .csv instead"
+            )
+        return self.crs
+
+    def need_seen_ground(self, what: str) -> None:
+        if not self.seen_m2:
+            raise WeedscoutError(
+                f"{what} needs seen ground, and {self._run_names()} recorded none; "
+                "write .html or .csv for the counts"
+            )
+
+    def _run_names(self) -> str:
+        return ", ".join(str(run.folder) for run in self.surveys)
+
+    def _placed_kinds(self) -> Iterable[Kind]:
+        placed = self.tiles if self.of_tiles else self.plants
+        return zip(placed.label.tolist(), placed.role.tolist(), strict=True)
+
+    def _shares(self) -> list[float | None]:
+        if not self.of_tiles:
+            return [None] * len(self.kinds)
+        if len(self.tiles.label):
+            areas_m2 = np.abs(signed_areas(self.tiles.corners))
+            amounts = np.bincount(self.kind_indices, areas_m2, len(self.kinds))
+        else:  # With no positions, each tile weighs the same.
+            amounts = np.array([self.unplaced[kind] for kind in self.kinds])
+        return list((amounts / amounts.sum()).tolist())
+
+
+def signed_areas(corners: Numbers) -> Numbers:
+    """Of (n, corners, 2) outlines; positive where they run anticlockwise."""
+    x, y = np.moveaxis(corners - corners[:, :1], -1, 0)
+    areas: Numbers = (x[:, :-1] * y[:, 1:] - x[:, 1:] * y[:, :-1]).sum(axis=1) / 2
+    return areas

@@ -1,0 +1,98 @@
+"""A GeoPackage that holds the whole map."""
+
+import shutil
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import shapely
+from pyogrio import raw
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.labels import as_unicode
+from weed_tools.export.field_map import FieldMap, Polygons, Total
+from weed_tools.export.grid import Grid
+from weed_tools.export.records import Table, records, run_name
+from weed_tools.export.staging import staged
+
+# Older readers warn of later versions, which add nothing that we use.
+_VERSION = "1.2"
+
+
+def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
+    grid = Grid(field, cell_m) if field.seen_m2 else None
+
+    def write(layer: str, table: Table, kind: str | None, shapes: Polygons | None) -> None:
+        is_missing = [np.isnan(column) if name == "id" else None for name, column in table.items()]
+        if "id" in table:
+            table["id"] = np.nan_to_num(table["id"]).astype(np.int64)
+        raw.write(
+            str(draft),
+            None if shapes is None else shapely.to_wkb(shapes),
+            list(table.values()),
+            list(table),
+            field_mask=is_missing,
+            layer=layer,
+            driver="GPKG",
+            geometry_type=kind,
+            crs=field.wkt if kind else None,
+            dataset_options={"VERSION": _VERSION},
+        )
+
+    try:
+        # Made elsewhere, since pyogrio takes a "!" in a folder's name for an archive.
+        with staged(path) as partial, TemporaryDirectory() as folder:
+            draft = Path(folder, "map.gpkg")
+            write("tiles" if field.of_tiles else "plants", *_plants_or_tiles(field))
+            if grid:
+                write("density", _density(grid), "Polygon", grid.boxes())
+            write("seen", {"area_m2": shapely.area(field.seen)}, "Polygon", field.seen)
+            write("path", *_paths(field))
+            write("totals", _totals(field), None, None)
+            notes = np.array([as_unicode(note) for note in field.notes], object)
+            write("notes", {"note": notes}, None, None)
+            shutil.copyfile(draft, partial)
+    except (DataLayerError, DataSourceError) as error:
+        raise WeedscoutError(str(error)) from error
+
+
+def _plants_or_tiles(field: FieldMap) -> tuple[Table, str, Polygons]:
+    table, positions = records(field)
+    placed = (
+        shapely.polygons(field.tiles.corners)
+        if field.of_tiles
+        else shapely.points(field.plants.position)
+    )
+    shapes = np.concatenate([placed, np.full(len(positions) - len(placed), None)])
+    return table, "Polygon" if field.of_tiles else "Point", shapes
+
+
+def _density(grid: Grid) -> Table:
+    table: Table = {"seen_m2": grid.seen_m2}
+    taken = {"fid", "geom", *table}
+    for name, amounts in grid.layers():
+        # SQLite's names ignore letter case.
+        candidates = (f"{name} {number}" if number > 1 else name for number in count(1))
+        free = next(column for column in candidates if column.lower() not in taken)
+        taken.add(free.lower())
+        table[free] = amounts.astype(np.float32)
+    return table
+
+
+def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
+    driven = [
+        (run_name(run.folder), shapely.linestrings(path))
+        for run, path in zip(field.surveys, field.paths, strict=True)
+        if len(path) > 1
+    ]
+    runs, lines = np.array(driven, object).reshape(-1, 2).T
+    return {"run": runs, "length_m": shapely.length(lines)}, "LineString", lines
+
+
+def _totals(field: FieldMap) -> Table:
+    types = {"label": object, "role": object, "placed": np.int64, "unplaced": np.int64}
+    types["share" if field.of_tiles else "per_m2"] = float
+    columns = dict(zip(Total._fields, zip(*field.totals, strict=True), strict=True))
+    return {name: np.array(columns[name], kind) for name, kind in types.items()}

@@ -1,0 +1,121 @@
+"""The map: what the template draws, in the units of a `View`."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from weed_core.common.roles import SUSPECTED, WEED
+from weed_core.runs.survey import Numbers
+from weed_tools.export.field_map import FieldMap, Polygons
+from weed_tools.export.grid import ALL_WEEDS, Grid
+from weed_tools.export.report.density import Density, shade
+from weed_tools.export.report.figures import colours_of, css, round_down
+from weed_tools.export.report.view import View
+
+MAX_DOTS = 3000  # in a layer
+_MAX_DOTS_IN_ALL = 40_000
+_MAX_CELLS_ACROSS = 500
+_MAX_CELLS_IN_ALL = 4_000_000
+_MAX_VERTICES = 40_000
+# Any coarser, and an outline could lose a whole pass.
+_MAX_OUTLINE_ERROR_M = 0.16
+# Of the map's width. Thinner passes would blend with the gaps between them, and look paler.
+_MIN_PASS_WIDTH = 1 / 120
+# A path that crosses the map more often than this would hide it, so it starts switched off.
+_MAX_CROSSINGS = 30
+_ALL_WEEDS_COLOUR = (226, 96, 36)
+
+
+class Dots(NamedTuple):
+    name: str
+    colour: str
+    path: str
+    is_suspected: bool
+
+
+class Layer(NamedTuple):
+    name: str
+    density: Density | None
+    dots: list[Dots]
+    dot_count: int
+    is_crowded: bool  # so that some of its plants have no dots
+
+
+@dataclass(frozen=True)
+class Drawing:
+    view: View
+    grid: Grid | None
+    layers: list[Layer]
+    outline: str  # of the seen ground; empty where only the cells can show it
+    path: str
+    shows_path: bool
+
+    @property
+    def scale_m(self) -> float:
+        return round_down(self.view.width_m / 3)
+
+
+def draw(field: FieldMap, cell_m: float) -> Drawing:
+    cell_m = _readable_cell_m(field, cell_m) if field.seen_m2 else cell_m
+    view = View(field, cell_m)
+    field = view.field
+    grid = Grid(field, cell_m) if field.seen_m2 else None
+    rings = shapely.get_rings(field.seen)
+    if 2 * field.seen_m2 < _MIN_PASS_WIDTH * view.width_m * shapely.length(rings).sum():
+        rings = rings[:0]
+    paths = np.array([shapely.linestrings(path) for path in field.paths if len(path) > 1], object)
+    return Drawing(
+        view,
+        grid,
+        _layers(field, view, grid),
+        view.lines(_simplified(rings, view.unit_m, _MAX_OUTLINE_ERROR_M)),
+        view.lines(_simplified(paths, view.unit_m, view.span_m)),
+        shows_path=shapely.length(paths).sum() < _MAX_CROSSINGS * view.span_m,
+    )
+
+
+def _readable_cell_m(field: FieldMap, cell_m: float) -> float:
+    """A multiple of the wanted cell that a screen can show and that keeps the file small."""
+    span_m = np.ptp(shapely.total_bounds(field.seen).reshape(2, 2), axis=0).max()
+    least_m = math.sqrt(field.seen_m2 * (len(field.kinds) + 1) / _MAX_CELLS_IN_ALL)
+    return cell_m * math.ceil(max(least_m, span_m / _MAX_CELLS_ACROSS) / cell_m)
+
+
+def _layers(field: FieldMap, view: View, grid: Grid | None) -> list[Layer]:
+    colours, totals = colours_of(field), field.totals
+    weeds = [kind for kind, total in enumerate(totals) if total.role == WEED]
+    suspects = [kind for kind, total in enumerate(totals) if total.role == SUSPECTED]
+    most_dots = 0 if field.of_tiles else min(MAX_DOTS, _MAX_DOTS_IN_ALL // len(totals))
+
+    def dots(kind: int) -> Dots:
+        path = view.dots(field.positions[field.kind_indices == kind])
+        return Dots(totals[kind].name, css(colours[kind]), path, kind in suspects)
+
+    def placed(kinds: list[int]) -> int:
+        return sum(totals[kind].placed for kind in kinds)
+
+    # Suspects are what a reader must not miss, so they are also marked among all weeds.
+    contents = [(ALL_WEEDS, _ALL_WEEDS_COLOUR, [weeds, suspects])]
+    contents += [(t.name, colours[kind], [[kind]]) for kind, t in enumerate(totals) if t.placed]
+    layers = []
+    for name, colour, groups in contents:
+        density = shade(grid, grid.amount_of_kinds(groups[0]), colour) if grid else None
+        few = [kind for group in groups if placed(group) <= most_dots for kind in group]
+        drawn = [dots(kind) for kind in few if totals[kind].placed]
+        is_crowded = not field.of_tiles and placed(few) < sum(map(placed, groups))
+        layers.append(Layer(name, density, drawn, placed(few), is_crowded))
+    return layers
+
+
+def _simplified(lines: Polygons, finest_m: float, coarsest_m: float) -> list[Numbers]:
+    """Nothing, where they cannot be made small enough."""
+    error_m = min(finest_m, coarsest_m)
+    while error_m <= coarsest_m:
+        lines = shapely.simplify(lines, error_m, preserve_topology=False)
+        if shapely.get_num_coordinates(lines).sum() <= _MAX_VERTICES:
+            return [shapely.get_coordinates(line) for line in lines if not line.is_empty]
+        error_m *= 2
+    return []

@@ -1,0 +1,32 @@
+"""CSV with a row for each plant."""
+
+from pathlib import Path
+
+from weed_tools.export.field_map import FieldMap
+from weed_tools.export.records import as_text, records
+from weed_tools.export.staging import staged
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_EXCEL_ROWS = 2**20
+
+
+def write_csv(field: FieldMap, path: Path) -> list[str]:
+    table, positions = records(field)
+    if field.crs is None:
+        table["x_m"], table["y_m"] = positions.T
+    else:
+        table["longitude"], table["latitude"] = field.to_degrees(positions).T
+    # Excel reads UTF-8 only after a byte order mark.
+    with staged(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
+        file.write(",".join(table) + "\r\n")
+        for rows in as_text(table, as_cell, missing=""):
+            file.write("\r\n".join(map(",".join, rows)) + "\r\n")
+    if len(positions) >= _EXCEL_ROWS:
+        return [f"{path} has more rows than the {_EXCEL_ROWS:,} that a spreadsheet loads"]
+    return []
+
+
+def as_cell(text: str) -> str:
+    """A spreadsheet would run a cell that begins like a formula, even in quotes."""
+    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
+    return '"' + guard + text.replace('"', '""') + '"'

@@ -1,0 +1,27 @@
+"""A map's totals as text."""
+
+from math import floor, log10
+
+from weed_core.common.labels import as_line
+from weed_tools.export.field_map import FieldMap
+
+
+def summarise(field: FieldMap) -> str:
+    things, unit = ("tiles", "% of ground") if field.of_tiles else ("plants", "per m2")
+    where = "the odometry's frame" if field.crs is None else f"{field.crs.name} ({field.crs.srs})"
+    seen = f"{field.seen_m2:.1f} m2 seen, in {where}" if field.seen_m2 else "No ground seen"
+    lines = [seen, f"{things:>9}  {unit:>11}"]
+    for total in field.totals:
+        amount = total.per_m2 if total.share is None else 100 * total.share
+        figure = "-" if amount is None else _rounded(amount)
+        unplaced = (
+            f" ({total.unplaced} with no position)" if total.unplaced and field.seen_m2 else ""
+        )
+        name = as_line(total.name)
+        lines.append(f"{total.placed + total.unplaced:>9}  {figure:>11}  {name}{unplaced}")
+    return "\n".join(lines)
+
+
+def _rounded(amount: float) -> str:
+    """To three digits, so that one plant in a large field is not shown as none."""
+    return f"{amount:.{max(0, 2 - floor(log10(amount)))}f}" if amount else "0"

@@ -1,0 +1,157 @@
+"""From a model and a few named photos to a model that knows their species too."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.common.roles import CROP, WEED, assign_roles, is_background, refuse_unknown_class
+from weed_core.imaging.frame import Pixels
+from weed_core.imaging.resize import resize
+from weed_core.inference.calibration import familiar_limit, fit_temperature
+from weed_core.inference.classifier import embed
+from weed_core.inference.decision_policy import Judge
+from weed_core.inference.head import (
+    Floats,
+    Guesses,
+    Head,
+    Indices,
+    apply_head,
+    chances_of,
+    logits_of,
+)
+from weed_core.inference.metadata import Metadata
+from weed_core.inference.model import Model
+from weed_core.inference.prepare import Preparer
+from weed_core.runs.example import Example, match_labels, read_pictures
+from weed_tools.evaluation.metrics import Scores, score
+from weed_tools.teaching.augment import AUGMENTATIONS, STORED_SCALE
+from weed_tools.teaching.discriminant import add_photos
+
+MIN_PHOTOS = 2
+MAX_PHOTOS = 500  # of a class; more are sampled
+REJECTED_SHARE = 0.02
+_MAX_VIEWS, _VIEWS_IN_ALL = 14, 1200
+_FOLDS = 5
+# The folds' heads lack photos, so a temperature fitted to them leaves the whole head too modest.
+_FOLD_PESSIMISM = 0.7
+_STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
+# Photos of only a few of a model's classes say too little to flatten the others' scores.
+_USUAL_TEMPERATURE = 10.0
+
+
+class Taught(NamedTuple):
+    metadata: Metadata
+    scores: Scores  # of the photos, each named by a head that had not seen it
+    strays: list[Example]  # left out, since they look like another class
+
+
+def teach(
+    model: Model,
+    examples: Sequence[Example],
+    crops: Sequence[str] = (),
+    credit: str = "",
+    progress: Callable[[list[Example]], Iterator[Example]] = iter,
+) -> Taught:
+    """`crops` join the model's own. Photos of a class that it has are added to that class."""
+    old = model.metadata
+    examples = _chosen(match_labels(examples, old.labels))
+    labels = old.labels + sorted({example.label for example in examples} - set(old.labels))
+    old_crops = [label for label, role in zip(old.labels, old.roles, strict=True) if role == CROP]
+    on_rangeland = old.subject == "tiles" and WEED in old.roles
+    roles = assign_roles(labels, crops, old_crops, may_lack_crop=on_rangeland)
+    classes = np.array([labels.index(example.label) for example in examples])
+    points = _views(model, progress(examples), len(examples))
+
+    logits, held_out = _cross_validate(old.head, len(labels), points, classes)
+    taught = np.unique(classes)
+    species = sum(not is_background(label) for label in labels)
+    temperature = _FOLD_PESSIMISM * fit_temperature(logits, classes)
+    if len(taught) <= max(1, species / 2):
+        temperature = min(temperature, _USUAL_TEMPERATURE)
+    held_out = held_out._replace(chances=chances_of(logits / temperature))
+
+    strays = _strays(held_out, classes)
+    head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
+    limit, limits = familiar_limit(held_out, classes, REJECTED_SHARE), head.max_distance.copy()
+    limits[taught] = np.maximum(limits[taught], limit)
+    limits[limits == 0] = limit
+    metadata = replace(
+        old,
+        labels=labels,
+        roles=roles,
+        head=replace(head, temperature=temperature, max_distance=limits),
+        credit="; ".join(filter(None, [credit, old.credit])),
+    )
+    names = list(Judge(metadata)(held_out))
+    scores = score([example.label for example in examples], names)
+    return Taught(metadata, scores, list(compress(examples, strays)))
+
+
+def _strays(held_out: Guesses, classes: Indices) -> NDArray[np.bool_]:
+    """A group that was named at a glance holds a few plants of other species."""
+    is_odd = (held_out.classes != classes) & (held_out.chances.max(axis=1) >= _STRAY_CHANCE)
+    photos = np.bincount(classes)
+    # A few photos were each chosen with care, and a class that is mostly odd is merely hard.
+    may_lose = (photos > _CHOSEN_WITH_CARE) & (3 * np.bincount(classes, is_odd) < photos)
+    return np.asarray(is_odd & may_lose[classes])
+
+
+def _chosen(examples: list[Example]) -> list[Example]:
+    counts = Counter(example.label for example in examples)
+    refuse_unknown_class(counts)
+    if short := [f"{label} has {n}" for label, n in counts.items() if n < MIN_PHOTOS]:
+        raise WeedscoutError(f"each class needs {MIN_PHOTOS} photos or more: {', '.join(short)}")
+    seen: Counter[str] = Counter()
+    chosen = []
+    for example in examples:
+        seen[example.label] += 1
+        if seen[example.label] * MAX_PHOTOS % counts[example.label] < MAX_PHOTOS:
+            chosen.append(example)
+    return chosen
+
+
+def _views(model: Model, examples: Iterator[Example], count: int) -> Floats:
+    """(views, photos, axes). The first view is the photo itself; others are turned and relit."""
+    metadata, random = model.metadata, np.random.default_rng(0)
+    views = int(np.clip(_VIEWS_IN_ALL // count, 2, _MAX_VIEWS))
+    size, faults = metadata.input_size, list[BadImageError]()
+    augment = AUGMENTATIONS["tiles" if metadata.subject == "tiles" else "field"]
+    shrink = partial(resize, width=round(size * STORED_SCALE), height=round(size * STORED_SCALE))
+
+    def pictures() -> Iterator[Pixels]:
+        for _, picture in read_pictures(examples, faults.append, shrink):
+            yield picture
+            yield from (augment(picture, size, random) for _ in range(views - 1))
+
+    batches = embed(model.network, Preparer(size, metadata.enhancement), pictures())
+    points = [embeddings @ metadata.head.projection.T for embeddings in batches]
+    BadImageError.raise_all(faults)
+    return np.concatenate(points).reshape(count, views, -1).swapaxes(0, 1)
+
+
+def _cross_validate(
+    base: Head, count: int, points: Floats, classes: Indices
+) -> tuple[Floats, Guesses]:
+    """Each photo's logits and guess. Neighbours share a fold, since they may show one plant."""
+    folds = np.zeros_like(classes)
+    for index in np.unique(classes):
+        members = np.flatnonzero(classes == index)
+        folds[members] = np.arange(len(members)) * _FOLDS // len(members)
+    # The points are projected already, and the weights are fitted anew.
+    identity = np.eye(points.shape[2], dtype=np.float32)
+    base = replace(base, weights=base.weights @ base.projection.T, projection=identity)
+    parts = []
+    for fold in np.unique(folds):
+        head = add_photos(base, count, points[:, folds != fold], classes[folds != fold])
+        plain = points[0, folds == fold]
+        parts.append((logits_of(head, plain), *apply_head(head, plain)))
+    order = np.argsort(np.argsort(folds, kind="stable"))
+    logits, *guesses = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
+    return logits, Guesses(*guesses)

@@ -1,0 +1,137 @@
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, draw_plants, soil
+from weed_core.imaging.drawn_field import draw_field
+from weed_core.imaging.frame import Frame
+from weed_core.inference.network import Network
+from weed_core.pipeline import Pipeline, PipelineSettings
+
+FIELD = draw_field(640, 360)
+
+
+@pytest.fixture
+def follow(colour_model):
+    pipeline = Pipeline(PipelineSettings(str(colour_model), threads=1))
+
+    def follow(pictures, **more):
+        frames = (Frame(pixels, n, n * 10**8, **more) for n, pixels in enumerate(pictures))
+        return [pipeline.process(frame) for frame in frames]
+
+    return follow
+
+
+def pan(tops, field=FIELD.pixels):
+    return [field[top : top + 360].copy() for top in tops]
+
+
+def ids_of(results):
+    return {plant for detections in results for plant in detections.ids.tolist()}
+
+
+@pytest.mark.parametrize(
+    "tops",
+    [
+        range(0, 1081, 8),
+        range(1080, -1, -40),
+        range(0, 1081, 120),
+        [0, 20, 40, 130, 150, 150, 150, 100, 60, *range(120, 1081, 30)],
+    ],
+    ids=["slow", "the other way", "few frames", "drops, a stop and reversing"],
+)
+def test_a_plant_keeps_its_id(follow, tops):
+    # The first frame may show a cut plant as two leaves.
+    assert len(ids_of(follow(pan(tops)))) - len(FIELD.plant_centres) in (0, 1)
+
+
+def test_the_robots_own_parts_do_not_hold_the_picture_still(follow):
+    frames = pan(range(0, 1081, 30))
+    for pixels in frames:
+        pixels[:, :14] = 255 * (np.arange(360) // 9 % 2)[:, None, None]
+    results = follow(frames)
+    assert len(ids_of(results)) == len(FIELD.plant_centres)
+    assert not any(detections.is_still for detections in results)
+
+
+def test_plants_are_followed_through_a_turn(follow):
+    turns = (cv2.getRotationMatrix2D((320, 180), 2 * n, 1) for n in range(15))
+    results = follow(cv2.warpAffine(FIELD.pixels, turn, (640, 360)) for turn in turns)
+    near = [p.id for p in results[0] if np.hypot(p.box[0] - 320, p.box[1] - 180) < 150]
+    assert len(near) > 2
+    assert set(near) <= ids_of(results[-1:])
+
+
+def test_a_settled_plant_is_not_named_again(follow, monkeypatch):
+    sizes, embed = [], Network.embed
+    monkeypatch.setattr(
+        Network, "embed", lambda n, batch: sizes.append(len(batch)) or embed(n, batch)
+    )
+    results = follow([draw_plants(3)] * 30)
+    assert sum(sizes) <= 4 * 3
+    assert Counter(p.id for d in results for p in d.newly_settled()) == {0: 1, 1: 1, 2: 1}
+
+
+def test_a_doubtful_look_is_outvoted(follow):
+    frames = [draw_plants(1, [colour]) for colour in [(105, 200, 45)] + [YELLOW_GREEN] * 5]
+    labels = [detections.names[0].label for detections in follow(frames)]
+    assert labels[0] != labels[-1] == "Maize"
+
+
+def test_a_plant_that_the_finder_parts_stays_one(follow):
+    whole = soil()
+    for x in (200, 330):
+        cv2.circle(whole, (x, 200), 35, YELLOW_GREEN, -1)
+    for x in range(60, 640, 120):
+        cv2.circle(whole, (x, 420), 30, YELLOW_GREEN, -1)
+    parted = whole.copy()
+    cv2.line(whole, (200, 200), (330, 200), YELLOW_GREEN, 9)
+    assert len(follow([parted], is_photo=True)[0]) == 7
+    assert len(ids_of(follow([whole, whole, parted, parted, parted, whole]))) == 6
+
+
+def test_a_patch_that_falls_into_many_parts_was_many_plants(follow):
+    apart = soil()
+    for x in range(60, 640, 85):
+        cv2.circle(apart, (x, 200), 25, YELLOW_GREEN, -1)
+        cv2.circle(apart, (x, 400), 25, YELLOW_GREEN, -1)
+    joined = cv2.line(apart.copy(), (60, 200), (570, 200), YELLOW_GREEN, 9)
+    assert [len(found) for found in follow([joined, joined, apart])] == [8, 8, 14]
+
+
+def test_photos_are_never_linked(follow):
+    results = follow([draw_plants(2, [YELLOW_GREEN]), draw_plants(2, [BLUE_GREEN])], is_photo=True)
+    assert len(ids_of(results)) == 4
+    assert [name.label for name in results[1].names] == ["Fat_Hen"] * 2
+
+
+def test_a_cut_to_other_ground_links_nothing(follow):
+    other = draw_field(640, 360, seed=5).pixels
+    before, _, after = follow([*pan([0, 10]), *pan([500], other)])
+    assert not ids_of([before]) & ids_of([after])
+
+
+def test_time_that_runs_backwards_starts_anew(follow):
+    assert len(ids_of(follow([draw_plants(2)] * 3) + follow([draw_plants(2)] * 3))) == 4
+
+
+@pytest.mark.parametrize(
+    ("spoil", "fault"),
+    [
+        (lambda pixels: pixels, ""),
+        (lambda pixels: pixels // 5, "dark"),
+        (lambda pixels: cv2.convertScaleAbs(pixels, alpha=6), "overexposed"),
+        (lambda pixels: cv2.blur(pixels, (1, 31)), "blurred"),
+    ],
+)
+def test_a_frame_that_hides_the_ground_says_why(follow, spoil, fault):
+    assert follow([spoil(pan([0])[0])])[0].fault == fault
+
+
+def test_a_covered_lens_is_still_or_blurred_in_spite_of_noise(follow):
+    random = np.random.default_rng(0)
+    mud = cv2.GaussianBlur(FIELD.pixels[:360], (0, 0), 25)
+    results = follow((mud + random.normal(0, 3, mud.shape)).astype("u1") for _ in range(4))
+    assert all(detections.is_still or detections.fault for detections in results[1:])
