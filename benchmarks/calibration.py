@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.measure import print_header, print_row
 from tests.support.board_camera import THICKNESS_M, BoardCamera
 from weed_core.common.errors import WeedscoutError
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_tools.calibration.corners import find_corners
 from weed_tools.calibration.solving import Placing, solve
@@ -37,7 +37,7 @@ def trial(lens: str, seed: int) -> list[float]:
     placing = Placing(camera.square_m, forward_m, left_m, THICKNESS_M)
     found = solve(flat, tilted, SIZE, placing, lambda note: print(note, file=sys.stderr))
     height, tilt_deg = camera.errors(found.mounting)
-    misses_mm = 1000 * camera.misses_m(Ground(found.lens.calibration, found.mounting))
+    misses_mm = 1000 * camera.misses_m(GroundProjector(found.lens.calibration, found.mounting))
     return [100 * height, tilt_deg, float(np.median(misses_mm)), float(misses_mm.max())]
 
 

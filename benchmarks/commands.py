@@ -12,7 +12,7 @@ from statistics import median
 from benchmarks.measure import print_header, print_row, resident_mb
 from tests.support.board_camera import BoardCamera
 from tests.support.command import WEEDSCOUT
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.geometry.mounting import Mounting
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo, write_photo
@@ -67,7 +67,7 @@ def _cases(photos: list[Path], scratch: Path) -> Iterator[tuple[str, list[object
     plants = [
         resize(crop_plant(frame, box), 160, 160)
         for frame in map(read_photo, photos)
-        for box in find_plants(frame).tolist()
+        for box in detect_plants(frame).tolist()
     ]
     sets = {n: _class_folders(plants, scratch, *shape) for n, shape in _SETS.items()}
     outs = (scratch / f"out{number}" for number in count())

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.measure import print_header, print_row
 from weed_core.config.defaults import MIN_PLANT_FRACTION
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo
@@ -25,7 +25,7 @@ from weed_sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
 from weed_sim.stock import photo_stock
 from weed_tools.cli.console import Problems
 from weed_tools.datasets.outlines import read_outlined_frames
-from weed_tools.evaluation.drive import Drive, map_frames, pair_up, score_drive
+from weed_tools.evaluation.drive import MappedDrive, map_frames, pair_up, score_drive
 from weed_tools.evaluation.truth import read_truth
 
 _MATCH_M = 0.15
@@ -51,7 +51,7 @@ _PANS = ((0, 720, 40), (0, 612, 12), (0, 918, 20), (1, 816, 16), (1, 640, 32), (
 def map_drives(data: Path, model: str) -> None:
     stock = photo_stock(data / "maize" / "val", ["Maize"])
     titles = (
-        "Drive",
+        "MappedDrive",
         "True",
         "Unseen",
         "Counted",
@@ -62,7 +62,7 @@ def map_drives(data: Path, model: str) -> None:
         "Delay s",
     )
     print_header(*titles, "Stated cm", "Times real time")
-    drives: dict[DriveSettings, tuple[Drive, dict[int, int]]] = {}
+    drives: dict[DriveSettings, tuple[MappedDrive, dict[int, int]]] = {}
     for title, settings in (_SAME_FIELD | _OTHERS).items():
         with tempfile.TemporaryDirectory() as scratch:
             simulate_drive(path := Path(scratch, "bag"), settings, stock)
@@ -103,7 +103,7 @@ def map_drives(data: Path, model: str) -> None:
 def pan_windows(data: Path, split: str) -> None:
     frames = [frame for frame in read_outlined_frames(data / "carrot") if frame.split == split]
     pictures = [read_photo(frame.path) for frame in frames]
-    whole, marked = sum(len(find_plants(pixels)) for pixels in pictures), 0
+    whole, marked = sum(len(detect_plants(pixels)) for pixels in pictures), 0
     for frame, pixels in zip(frames, pictures, strict=True):
         height, width = pixels.shape[:2]
         areas = frame.plants(width, height)[:, 2:].prod(axis=1)

@@ -22,8 +22,8 @@ from tests.support.calibration import plain_lens_yaml
 from tests.support.data import ROOT
 from tests.support.graph import Graph, Process
 from weed_core.common.topics import stamp_ns_of
-from weed_core.detection.colour_detector import find_plants
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.detection.colour_detector import detect_plants
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.telemetry.keys import key_text, new_key
 
 _WIDTH, _HEIGHT, _FPS, _PLANTS = 1920, 1080, 60, 15
@@ -36,7 +36,7 @@ _SPEED_M_S, _CAMERA_HEIGHT_M = 1.0, 2.0
 
 def run(photos: list[Path]) -> bool:
     frames = [as_frame(photo, _WIDTH, _HEIGHT) for photo in photos[:20]]
-    frames.sort(key=lambda pixels: abs(len(find_plants(pixels)) - _PLANTS))
+    frames.sort(key=lambda pixels: abs(len(detect_plants(pixels)) - _PLANTS))
     strip = np.vstack(frames[:_STRIP_FRAMES])
     titles = "Plants", "Frames", "Lost", "Median delay ms", "99% delay ms", "MB", "% of a core"
     print_header(f"1080p at {_FPS} fps", *titles)
@@ -119,7 +119,7 @@ def _processor_share(graph: Graph, processes: list[Process], duration_s: float) 
 
 
 def publish_poses(node: Any) -> None:
-    start_s, plane = time.time(), Plane(52, 5)
+    start_s, plane = time.time(), LocalPlane(52, 5)
     odometry, fixes = (
         node.create_publisher(Odometry, "odom", 10),
         node.create_publisher(NavSatFix, "gps/fix", 10),

@@ -12,7 +12,7 @@ from tests.support.command import weedscout
 from tests.support.drives import FPS, Robot, scatter
 from weed_core.imaging.photos import RUN_FILE
 from weed_core.runs.folders import FORMAT_VERSION
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 
 _ROWS, _ROW_M, _ROW_SPACING_M = 140, 240, 1.25
 _STRETCH_M = 4
@@ -38,7 +38,7 @@ def run(photos: list[Path]) -> bool:
 def _drive(folder: Path) -> bool:
     """The times include making up each frame's detections."""
     print_header("Plants mapped", "ms a frame", "MB")
-    robot = Robot([], folder, Site(52, 5.6, 0), publish=lambda _: None)
+    robot = Robot([], folder, FieldSite(52, 5.6, 0), publish=lambda _: None)
     row, figures = scatter(_ROW_M, start_m=1.1), []
     for number in range(1, _ROWS + 1):
         start_s, start, heading = time.perf_counter(), robot.position, np.exp(1j * robot.yaw)
@@ -50,7 +50,7 @@ def _drive(folder: Path) -> bool:
             figures.append(
                 (1000 * (time.perf_counter() - start_s) / _ROW_M / FPS, resident_mb(peak=False))
             )
-            print_row([robot.mapper.surveyor.published, f"{figures[-1][0]:.2f}", figures[-1][1]])
+            print_row([robot.mapper.map_builder.published, f"{figures[-1][0]:.2f}", figures[-1][1]])
         robot.plants, side = row[:0], 90 if number % 2 else -90
         robot.turn(side)
         robot.drive(_ROW_SPACING_M)

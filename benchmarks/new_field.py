@@ -16,23 +16,23 @@ from statistics import mean
 from benchmarks.measure import print_table
 from weed_core.common.roles import UNKNOWN, WEED, is_background
 from weed_core.inference.classifier import Classifier
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 from weed_core.inference.model import Model
 from weed_core.runs.example import TEST, TRAIN, Example
 from weed_tools.cli.console import Problems
 from weed_tools.datasets.reading import read_dataset
-from weed_tools.evaluation.classification import name_examples
+from weed_tools.evaluation.classification import classify_examples
 
 _FIELDS = {"maize": "Maize", "cornweed": "Lettuce"}
 _SHOTS, _DRAWS = 10, 3
 # The field species that the seedlings models know, and their names there.
 _KNOWN = {"Maize": "Maize", "Chenopodium": "Fat_Hen"}
 
-Answers = list[tuple[str, Name]]
+Answers = list[tuple[str, Prediction]]
 
 
 def _answers(model: str | Path, examples: Iterable[Example]) -> Answers:
-    named = name_examples(Classifier(Model(model)), examples, Problems().report)
+    named = classify_examples(Classifier(Model(model)), examples, Problems().report)
     return [(example.label, name) for example, name in named]
 
 
@@ -40,7 +40,7 @@ def _percent(outcomes: Iterable[bool]) -> float:
     return 100.0 * mean(outcomes)
 
 
-def _is_named(name: Name) -> bool:
+def _is_named(name: Prediction) -> bool:
     return name.label != UNKNOWN and not is_background(name.label)
 
 

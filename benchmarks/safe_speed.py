@@ -8,11 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measure import print_header, print_row
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.rig import Rig
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_sim.optics import Optics
-from weed_sim.scene import MOUNTING, Scene
+from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import photo_stock
 from weed_tools.doctor.limits import view_of
@@ -31,10 +31,12 @@ def main(data: Path) -> None:
     for pitch, yaw, density in _CASES:
         mounting = replace(MOUNTING, camera_pitch_deg=pitch, camera_yaw_deg=yaw)
         lens = Optics(_DRIVE.width, _DRIVE.height, mounting).camera_info(0)
-        view, maps = view_of(Ground(lens, mounting)), []
+        view, maps = view_of(GroundProjector(lens, mounting)), []
         for share in _SHARES:  # at 1 m/s, with frame rate and exposure both at that share
             drive = replace(_DRIVE, exposure_ms=1000 * share * view.smear_m, plants_per_m2=density)
-            frames = simulated_frames(Scene(drive, stock, mounting), 1 / (share * view.stride_m))
+            frames = simulated_frames(
+                SimulatedScene(drive, stock, mounting), 1 / (share * view.stride_m)
+            )
             (mapped,) = map_frames(frames, [Pipeline(PipelineSettings())], Rig(mounting))
             at = mapped.field.plants.position
             maps.append(at[(at[:, 0] > _ALWAYS_SEEN_M[0]) & (at[:, 0] < _ALWAYS_SEEN_M[1])])

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measure import as_frame, print_header, print_row
 from tests.support.pictures import YELLOW_GREEN, soil
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.evaluation.latency import median_ms
@@ -26,7 +26,7 @@ def run(photos: list[Path]) -> bool:
     for width, height in _SIZES:
         frames = [as_frame(photo, width, height) for photo in photos[:_FRAMES]]
         plants = float(mean(len(pipeline(pixels)) for pixels in frames))
-        finding_ms = mean(median_ms(partial(find_plants, pixels), 9) for pixels in frames)
+        finding_ms = mean(median_ms(partial(detect_plants, pixels), 9) for pixels in frames)
         whole_ms = mean(median_ms(partial(pipeline, pixels), 5) for pixels in frames)
         print_row([f"{width}x{height}", plants, finding_ms, whole_ms])
 

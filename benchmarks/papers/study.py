@@ -61,7 +61,7 @@ class Study:
 
     def score(self, trial: Trial, change: Change = lambda same: same) -> Scores:
         truths, pictures = self.test_photos(trial.data_set)
-        return score(truths, list(Classifier(self.model(trial)).name(map(change, pictures))))
+        return score(truths, list(Classifier(self.model(trial)).classify(map(change, pictures))))
 
     def best_guess_accuracy(self, trial: Trial, change: Change = lambda same: same) -> float:
         """As the papers count, whose networks never answer unknown."""
@@ -70,5 +70,5 @@ class Study:
         metadata = model.metadata
         prepare = Preparer(metadata.input_size, metadata.enhancement)
         embeddings = np.concatenate(list(embed(model.network, prepare, map(change, pictures))))
-        guesses = np.array(metadata.labels)[apply_head(metadata.head, embeddings).classes]
-        return float(np.mean(guesses == truths))
+        class_scores = np.array(metadata.labels)[apply_head(metadata.head, embeddings).classes]
+        return float(np.mean(class_scores == truths))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
@@ -21,7 +21,7 @@ def choose_frames(photos: list[Path]) -> list[Pixels]:
     """Of some windows in each photo, those in which the number of plants is nearest to PLANTS."""
     ranked: list[tuple[int, int, Pixels]] = []
     for photo in photos[:_MOST_PHOTOS]:
-        windows = [(abs(len(find_plants(w)) - PLANTS), w) for w in _windows(read_photo(photo))]
+        windows = [(abs(len(detect_plants(w)) - PLANTS), w) for w in _windows(read_photo(photo))]
         windows.sort(key=lambda pair: pair[0])
         # A photo's second window has to be better than another photo's first.
         ranked += [(miss + rank, rank, window) for rank, (miss, window) in enumerate(windows)]

@@ -17,7 +17,7 @@ from tests.support.data import DATA
 from tests.support.reference import msrecr
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import MIN_PLANT_FRACTION
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
@@ -75,7 +75,7 @@ def naming_rows(bench: Bench) -> list[Row]:
     classifier = Classifier(pipeline.model)
 
     def name(batches: list[list[Pixels]], seconds: float) -> Turn:
-        turn = take_turn(lambda batch: list(classifier.name(batch)), lambda: batches, seconds)
+        turn = take_turn(lambda batch: list(classifier.classify(batch)), lambda: batches, seconds)
         return Turn(*(time_ms / len(batches[0]) for time_ms in turn))
 
     alone, together = partial(name, [[crop] for crop in crops]), partial(name, [crops])
@@ -116,13 +116,13 @@ def _finding_row(bench: Bench, name: str) -> Row:
     timed = paths[:: max(1, len(paths) // _TIMED_PHOTOS)]
     pictures = [read_photo(path) for path in timed]
     owl = Rival("OpenWeedLocator", lambda s: Turn(*bench.peers("locator.turn", timed, s)), {})
-    ours = partial(take_turn, find_plants, lambda: (pixels.copy() for pixels in pictures))
+    ours = partial(take_turn, detect_plants, lambda: (pixels.copy() for pixels in pictures))
     row = compare(f"Finding in {name}", ours, owl, 1)
 
     theirs = [np.reshape(boxes, (-1, 4)) for boxes in bench.peers("locator.find", paths)]
     areas = [frame.area for frame in frames]
     found = {
-        "ours": [find_plants(read_photo(path)) for path in paths],
+        "ours": [detect_plants(read_photo(path)) for path in paths],
         "peer": theirs,
         # At its defaults it reports every speck, which a user would soon change.
         "peer without specks": [

@@ -29,7 +29,7 @@ _LAST_REQUESTS_S = 2
 _log = logging.getLogger(__name__)
 
 
-class Site(NamedTuple):
+class ServerSettings(NamedTuple):
     host: str
     port: int
     password: str | None
@@ -37,7 +37,7 @@ class Site(NamedTuple):
     private_key: Path | None
 
 
-def serve(database: str, site: Site, radio: RadioSettings) -> None:
+def serve(database: str, site: ServerSettings, radio: RadioSettings) -> None:
     """Until Ctrl-C or SIGTERM."""
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     plan = None if radio.radio == "none" else plan_for(radio)
@@ -69,7 +69,7 @@ def serve(database: str, site: Site, radio: RadioSettings) -> None:
         page.join(2 * _LAST_REQUESTS_S)
 
 
-def _bind(site: Site) -> socket.socket:
+def _bind(site: ServerSettings) -> socket.socket:
     try:
         found = socket.getaddrinfo(site.host, site.port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
@@ -93,7 +93,7 @@ def _bind(site: Site) -> socket.socket:
     return port
 
 
-def _server(app: FastAPI, site: Site) -> uvicorn.Server:
+def _server(app: FastAPI, site: ServerSettings) -> uvicorn.Server:
     if site.private_key and not site.certificate:
         raise WeedscoutError("--private-key needs --certificate")
     config = uvicorn.Config(
@@ -113,7 +113,7 @@ def _server(app: FastAPI, site: Site) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _address(site: Site, port: socket.socket) -> str:
+def _address(site: ServerSettings, port: socket.socket) -> str:
     host, number, *_ = port.getsockname()
     if ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Engine, bindparam, func, select
 from weed_core.common.errors import WeedscoutError
 from weed_core.telemetry.keys import new_key
 from weed_core.telemetry.records import Status
-from weed_core.telemetry.store import Delivery, Refusal, Window
+from weed_core.telemetry.store import Delivery, Refusal, ReplayWindow
 from weed_station import trends
 from weed_station.database import plain_errors, writing
 from weed_station.radio_runs import RunRecord, place, store_records
@@ -73,10 +73,10 @@ class Database:
         with plain_errors(self._engine), self._engine.connect() as connection:
             return dict(connection.execute(_KEYS).all())
 
-    def window(self, robot: str, session: int) -> Window | None:
+    def window(self, robot: str, session: int) -> ReplayWindow | None:
         with plain_errors(self._engine), self._engine.connect() as connection:
             found = connection.execute(_WINDOW, {"name": robot, "session": session}).first()
-        return Window(*found) if found else None
+        return ReplayWindow(*found) if found else None
 
     def accept(self, delivery: Delivery) -> None:
         now_s = self._clock_s()

@@ -148,7 +148,7 @@ def test_a_late_viewer_gets_the_picture_and_clear_wipes_it(scene):
 
 def test_nothing_is_built_without_a_subscriber(scene, monkeypatch):
     for builder in ("markers.Marker", "trail.Path", "display.OccupancyGrid"):
-        monkeypatch.delattr(f"weed_perception.{builder}")
+        monkeypatch.delattr(f"weed_perception.rviz.{builder}")
     scene.display.add(plant(1))
     scene.display.follow(0, 0, 0)
     scene.publish(density=pytest.fail)

@@ -28,15 +28,15 @@ def test_the_process_ends_with_the_cause(graph, tmp_path, colour_model, method, 
 
 
 def test_a_worker_that_waits_or_has_ended_does_not_hang():
-    from weed_perception.runtime.watchdog import HANG_S, Pulse
+    from weed_perception.runtime.watchdog import HANG_S, Watchdog
 
-    pulse = Pulse()
-    (ended := threading.Thread(target=pulse.is_set)).start()
-    (waiting := threading.Thread(target=pulse.wait, daemon=True)).start()
+    watchdog = Watchdog()
+    (ended := threading.Thread(target=watchdog.is_set)).start()
+    (waiting := threading.Thread(target=watchdog.wait, daemon=True)).start()
     ended.join()
     for _ in range(3):
-        pulse.is_set()
-        assert not pulse.has_hung_after(HANG_S)
-    assert pulse.has_hung_after(1)
-    pulse.set()
+        watchdog.is_set()
+        assert not watchdog.has_hung_after(HANG_S)
+    assert watchdog.has_hung_after(1)
+    watchdog.set()
     waiting.join()

@@ -14,16 +14,16 @@ from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.data import DATA
 from tests.support.written import read_bag, seconds_of
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.imaging.enhance.quality import judge
 from weed_core.imaging.photos import write_photo
 from weed_sim.cutout import cut_out
 from weed_sim.drive import MOUNTING, DriveSettings, simulate_drive
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_sim.instruments import fixes, odometry
 from weed_sim.layout import PLOT_M, Layout
-from weed_sim.route import Route
-from weed_sim.scene import Scene
+from weed_sim.route import PlannedRoute
+from weed_sim.scene import SimulatedScene
 from weed_sim.stock import drawn_stock, photo_stock
 
 SMALL = DriveSettings(length_m=1.5, width=320, height=180, fps=5.0, exact_poses=True)
@@ -113,7 +113,7 @@ def test_plants_show_where_and_when_the_truth_and_the_bags_own_geometry_say(tmp_
     ("latitude", "longitude", "heading_deg"), [(52, 5.7, 30), (-33.9, -70.6, 250), (0, 180, 90)]
 )
 def test_places_agree_with_geodesics(latitude, longitude, heading_deg):
-    true_latitude, true_longitude = Site(latitude, longitude, heading_deg).degrees(400, 300)
+    true_latitude, true_longitude = FieldSite(latitude, longitude, heading_deg).degrees(400, 300)
     bearing = heading_deg - np.degrees(np.arctan2(300, 400))
     expected = WGS84.fwd(longitude, latitude, bearing, 500)[:2]
     assert WGS84.inv(true_longitude, true_latitude, *expected)[2] < 1e-4
@@ -141,7 +141,7 @@ def test_the_seed_alone_fixes_the_field_and_the_fixes_are_the_antennas(tmp_path)
 
 def test_gnss_error_is_slow_and_as_large_as_its_covariance_says():
     settings = DriveSettings(length_m=4.0, gnss_noise_m=0.5, no_fix_s=1.0, heading_deg=90.0)
-    route, site, errors_m = Route(settings), Site(0, 0, 90), []
+    route, site, errors_m = PlannedRoute(settings), FieldSite(0, 0, 90), []
     for seed in range(100):
         sent = [r[2] for r in fixes(route, site, MOUNTING, settings, np.random.default_rng(seed))]
         errors_m.append([110_574 * sent[i].latitude - MOUNTING.antenna_left_m for i in (0, 10)])
@@ -155,7 +155,7 @@ def test_gnss_error_is_slow_and_as_large_as_its_covariance_says():
 def test_tracks_slip_and_most_in_a_pivot():
     def end(is_exact, **choices):
         *_, (_, _, last), _ = odometry(
-            Route(DriveSettings(**choices)), is_exact, np.random.default_rng(0)
+            PlannedRoute(DriveSettings(**choices)), is_exact, np.random.default_rng(0)
         )
         place, turn = last.pose.pose.position, last.pose.pose.orientation
         return place.x, place.y, np.degrees(2 * np.arctan2(turn.z, turn.w))
@@ -181,7 +181,7 @@ def test_the_stand_is_as_thick_as_asked_and_no_plants_touch(plants_per_m2):
 def test_a_long_exposure_smears_along_the_drive_and_the_default_passes_as_sharp():
     def frame(**choices):
         settings = DriveSettings(width=640, height=360, **choices)
-        return Scene(settings, drawn_stock(), MOUNTING).film.expose(1.0)
+        return SimulatedScene(settings, drawn_stock(), MOUNTING).film.expose(1.0)
 
     assert not judge(frame()).defects
     smeared = frame(exposure_ms=30.0)
@@ -193,7 +193,7 @@ def test_the_demos_model_names_the_plants_of_a_drive(tmp_path, drawn_model):
     simulate_drive(tmp_path / "bag", DriveSettings(length_m=3.0, fps=2.0, exact_poses=True))
     labels = [row["label"] for row in read_truth(tmp_path / "bag")]
     for stamp_s, frame, pixels in views(tmp_path / "bag"):
-        for box in find_plants(frame):
+        for box in detect_plants(frame):
             if min(*box[:2], *(1280, 720) - box[:2] - box[2:]) > 0:
                 plant = np.linalg.norm(pixels - box[:2] - box[2:] / 2, axis=1).argmin()
                 path = tmp_path / "seen" / labels[plant] / f"{plant}-{stamp_s}.png"

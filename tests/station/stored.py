@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from weed_core.hardware.radios.base import Reception
 from weed_core.telemetry.records import Block, Fault, Status
-from weed_core.telemetry.store import Delivery, Window
+from weed_core.telemetry.store import Delivery, ReplayWindow
 from weed_station import schema
 from weed_station.store import Database
 
@@ -21,7 +21,7 @@ class Station:
         self.key = self.database.add_robot(ROBOT)
 
     def hear(self, *records, robot=ROBOT, session=TOP, missed=0, rssi_dbm=-90.0):
-        window, reception = Window(next(self._counters), 0), Reception(b"", rssi_dbm, 7.5)
+        window, reception = ReplayWindow(next(self._counters), 0), Reception(b"", rssi_dbm, 7.5)
         self.database.accept(Delivery(robot, session, window, missed, records, reception))
 
     def rows(self, table, *columns, **where):

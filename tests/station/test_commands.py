@@ -12,7 +12,7 @@ from tests.support import drives
 from weed_core.common.errors import WeedscoutError
 from weed_core.hardware.radios.settings import RadioSettings
 from weed_core.telemetry.keys import read_key
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_station.commands.radio import radio_settings
 from weed_station.commands.station import station as group
 from weed_station.database import open_database
@@ -68,7 +68,7 @@ def test_folders_of_both_versions_are_imported_and_bad_ones_named(tmp_path, caps
         (tmp_path / name).mkdir()
         description = json.dumps({"format_version": version}) if version else ""
         (tmp_path / name / "weedscout-run.json").write_text(description)
-    robot = drives.Robot([2, 2.5 + 0.2j, 3], tmp_path / "drive", Site(52.0, 9.0, 30))
+    robot = drives.Robot([2, 2.5 + 0.2j, 3], tmp_path / "drive", FieldSite(52.0, 9.0, 30))
     robot.drive(4)
     robot.mapper.flush()
     robot.mapper.log.close()

@@ -8,7 +8,7 @@ from tests.station.stored import ROBOT, block, status
 from tests.support import surveys
 from tests.support.surveys import FAT_HEN, MAIZE, START_STAMP, SUSPECTED_RAGWEED, lopsided_field
 from weed_core.common.errors import WeedscoutError
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.telemetry.records import Alert, Grid, Run, Species, Total
 from weed_station.cells import SEEN, unpack
 from weed_station.importing.detail import Detail
@@ -44,7 +44,7 @@ def cells_of(station, label):
         cells = unpack(packed, side)
         for up, right in np.argwhere(cells.counts.get(kind, np.zeros((0, 0)))):
             middle = complex(column + (right + 0.5) / side, row + (up + 0.5) / side) * block_m
-            yield Plane(*origin).degrees(middle)[::-1], cells.counts[kind][up, right]
+            yield LocalPlane(*origin).degrees(middle)[::-1], cells.counts[kind][up, right]
 
 
 @pytest.mark.parametrize("clock_ahead_s", [0, 400 * 86400])
@@ -74,7 +74,7 @@ def test_the_cells_lie_where_the_plants_do(station, origin):
     load(station, lopsided_field(origin))
 
     (((longitude, latitude), count),) = cells_of(station, "Ragweed")
-    off_m = Plane(latitude, longitude).position(*surveys.degrees([1.5, 7.5], origin)[::-1])
+    off_m = LocalPlane(latitude, longitude).position(*surveys.degrees([1.5, 7.5], origin)[::-1])
     assert (count, max(abs(off_m.real), abs(off_m.imag)) <= 0.5) == (1, True)
     assert sum(count for _, count in cells_of(station, "Fat Hen")) == 40
 

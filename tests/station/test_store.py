@@ -7,7 +7,7 @@ from tests.station.stored import ROBOT, TOP, block, status
 from weed_core.common.errors import WeedscoutError
 from weed_core.hardware.radios.base import Reception
 from weed_core.telemetry.records import OTHER_KIND, Alert, Grid, Run, Species, Total
-from weed_core.telemetry.store import Delivery, Refusal, Window
+from weed_core.telemetry.store import Delivery, Refusal, ReplayWindow
 from weed_station.cells import SEEN, unpack
 from weed_station.database import open_database
 from weed_station.store import Database
@@ -93,7 +93,7 @@ def test_the_current_status_follows_numbers_and_sessions_and_no_clock(station):
 
 def test_a_packet_is_stored_whole_or_not_at_all(station):
     def deliver(counter, *records):
-        window, reception = Window(counter, 0xFFFF), Reception(b"", 0, 0)
+        window, reception = ReplayWindow(counter, 0xFFFF), Reception(b"", 0, 0)
         station.database.accept(Delivery(ROBOT, TOP, window, 0, records, reception))
 
     deliver(TOP - 1)

@@ -13,15 +13,15 @@ import numpy as np
 from weed_core.detection.detections import Detections
 from weed_core.geometry.calibration import Calibration
 from weed_core.geometry.mounting import Mounting
-from weed_core.inference.decision_policy import Name
-from weed_core.mapping.map_builder import Scene
+from weed_core.inference.decision_policy import Prediction
+from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 
 SIZE, FPS, RADIUS_PX = (1280, 720), 10, 30
 CAMERA, ANTENNA = 0.5 + 0j, -0.4 + 0.3j
 MOUNTING = Mounting(1.0, 0.5, antenna_forward_m=-0.4, antenna_left_m=0.3)
 LENS = Calibration(*SIZE, "plumb_bob", [], [1000, 0, 639.5, 0, 1000, 359.5, 0, 0, 1], [], [])
-WEED = Name("Fat_Hen", "weed", 0.95)
+WEED = Prediction("Fat_Hen", "weed", 0.95)
 START_NS = 1_700_000_000 * 10**9
 
 
@@ -89,7 +89,7 @@ class Robot:
             self.position += cmath.rect(metres / 2, self.yaw)
             self.believed += cmath.rect(metres / 2 * (1 + self._slip), self.believed_yaw)
             if is_frame:
-                self.mapper.see(Scene(self.stamp_ns, SIZE, self._look(**looks)))
+                self.mapper.see(FrameDetections(self.stamp_ns, SIZE, self._look(**looks)))
             else:
                 self._report()
 

@@ -16,7 +16,7 @@ from sqlalchemy import select
 from weed_core.hardware.radios.opening import plan_for
 from weed_core.hardware.radios.settings import RadioSettings
 from weed_core.imaging.photos import RUN_FILE
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.mapping.log import SURVEY_FILE
 from weed_core.runs.folders import run_id
 from weed_core.telemetry.database import Clocks
@@ -30,7 +30,7 @@ from weed_station import schema
 from weed_station.database import open_database
 from weed_station.store import Database
 
-PLANE = Plane(52.1, 5.6)
+PLANE = LocalPlane(52.1, 5.6)
 WEEDS = {"Fat_hen": 0.4, "Chickweed": 0.3, "Black-grass": 0.2, "Cleavers": 0.1}
 WATCHED = "Ragweed"
 OUTLINE = [[0.3, 0.5], [-0.3, 0.5], [-0.3, -0.5], [0.3, -0.5]]

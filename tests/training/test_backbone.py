@@ -9,7 +9,7 @@ from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model, write_model
 from weed_training.backbone import packing
 from weed_training.backbone.lessons import prepare_lessons
-from weed_training.backbone.scenes import Album, make_scenes, make_soils, shrunk
+from weed_training.backbone.scenes import WeightedPhotos, make_scenes, make_soils, shrunk
 from weed_training.backbone.student import Student, study
 from weed_training.explain import GradCam
 from weed_training.method import describer
@@ -21,7 +21,9 @@ from weed_training.recipe import DEFAULT_ARCH
 def albums():
     torch.manual_seed(0)
     plants = [disc(colour, seed) for seed in range(3) for colour in (YELLOW_GREEN, BLUE_GREEN)]
-    return Album([plants], torch.device("cpu")), Album([[soil(64, 64)]], torch.device("cpu"))
+    return WeightedPhotos([plants], torch.device("cpu")), WeightedPhotos(
+        [[soil(64, 64)]], torch.device("cpu")
+    )
 
 
 def test_a_scenes_mask_lies_on_its_green(albums):
@@ -43,7 +45,7 @@ def test_a_student_learns_its_lessons_and_becomes_a_model(albums, monkeypatch, t
     write_model(tmp_path / "m.onnx", *packing.pack(student.embedder, *albums, 64, "credit"))
     soils = shrunk(make_soils(albums[1], 16).clamp(0, 1), 64).contiguous().numpy()
     assert "background" in {
-        name.label for name in Classifier(Model(tmp_path / "m.onnx")).name(soils)
+        name.label for name in Classifier(Model(tmp_path / "m.onnx")).classify(soils)
     }
 
 

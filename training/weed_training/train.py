@@ -18,7 +18,7 @@ from weed_tools.datasets.reading import read_dataset
 from weed_tools.evaluation.evaluate import evaluate
 from weed_tools.evaluation.metrics import Scores
 from weed_training.data.batches import Pools
-from weed_training.data.photos import Photos, read_photos
+from weed_training.data.photos import TrainingPhotos, read_photos
 from weed_training.data.splits import Selection, Splits, make_splits
 from weed_training.export.finish import finish
 from weed_training.loop import Trainer, take_weights
@@ -103,7 +103,7 @@ def _refuse_replacing(job: Job, folder: Path) -> None:
             raise WeedscoutError(f"{job.out} already exists; add --overwrite to replace it")
 
 
-def _report(photos: Photos, folder: Path, process: Process) -> None:
+def _report(photos: TrainingPhotos, folder: Path, process: Process) -> None:
     counts = (len(pool.pictures) for pool in photos.pools)
     process.say("Photos: {} to train on, {} to validate on, {} unlabelled".format(*counts))
     if photos.duplicates:

@@ -56,7 +56,7 @@ def _station(
     context.obj = database
     if not context.invoked_subcommand:
         with needs_extra("station"):
-            from weed_station.serving import Site, serve
+            from weed_station.serving import ServerSettings, serve
 
-        site = Site(host, port, read_password(password_file), certificate, private_key)
+        site = ServerSettings(host, port, read_password(password_file), certificate, private_key)
         serve(database, site, radio_settings(params, radio_options))

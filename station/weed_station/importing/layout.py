@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.runs.survey import Numbers
 from weed_core.telemetry.records import Position, seen_unit
 from weed_station.cells import Cells
 from weed_station.maps import Change
 from weed_tools.export.field_map import FieldMap
-from weed_tools.export.grid import Grid
+from weed_tools.export.grid import DensityGrid
 
 BLOCK_M = 8
 
@@ -31,7 +31,7 @@ def origin_of(field: FieldMap) -> Position | None:
 
 
 def lay_out(field: FieldMap, origin: Position) -> Iterator[Change]:
-    grid = Grid(_on_plane(field, origin))
+    grid = DensityGrid(_on_plane(field, origin))
     places, within = np.divmod(np.floor(grid.middles()).astype(np.int64), BLOCK_M)
     blocks, owners = np.unique(places, axis=0, return_inverse=True)
 
@@ -56,7 +56,7 @@ def _on_plane(field: FieldMap, origin: Position) -> FieldMap:
     """The plane's north is not the north of the map's UTM zone."""
     latitude, longitude = origin
     # A plane is linear in degrees.
-    metres_per_degree = Plane(latitude, 0).position(latitude + 1, 1)
+    metres_per_degree = LocalPlane(latitude, 0).position(latitude + 1, 1)
     scale = np.array([metres_per_degree.real, metres_per_degree.imag])
 
     def move(positions: Numbers) -> Numbers:

@@ -18,7 +18,7 @@ _SAME_PLANT_M = 1.0
 _TILES_TOGETHER_M = 8.0
 
 
-class Sighting(NamedTuple):
+class WatchedSighting(NamedTuple):
     kind: Kind
     number: int = 1  # of plants or tiles
     stamp: float | None = None
@@ -41,14 +41,14 @@ def watched_kinds(field: FieldMap) -> list[Kind]:
     return [kind for kind in kinds if kind[1] == SUSPECTED or fold_label(kind[0]) in labels]
 
 
-def sightings(field: FieldMap, kinds: list[Kind]) -> Iterator[Sighting]:
+def sightings(field: FieldMap, kinds: list[Kind]) -> Iterator[WatchedSighting]:
     for kind in kinds:
         yield from _tiles(field, kind) if field.of_tiles else _plants(field, kind)
         if count := field.unplaced[kind]:
-            yield Sighting(kind, count)
+            yield WatchedSighting(kind, count)
 
 
-def _plants(field: FieldMap, kind: Kind) -> Iterator[Sighting]:
+def _plants(field: FieldMap, kind: Kind) -> Iterator[WatchedSighting]:
     """The map leaves a second pass out, but a plant that only it saw still needs a visit."""
     plants = field.surveys[0].plants
     plants = Plants._make(column[_is_kind(plants.label, plants.role, kind)] for column in plants)
@@ -62,15 +62,15 @@ def _plants(field: FieldMap, kind: Kind) -> Iterator[Sighting]:
         is_wanted[missed[_squares(metres[missed], _SAME_PLANT_M)[0]]] = True
     columns = [plants.stamp, plants.score, *(plants.position.T if field.crs else ())]
     for values in np.column_stack(columns)[is_wanted].tolist():
-        yield Sighting(kind, 1, *values)
+        yield WatchedSighting(kind, 1, *values)
 
 
-def _tiles(field: FieldMap, kind: Kind) -> Iterator[Sighting]:
+def _tiles(field: FieldMap, kind: Kind) -> Iterator[WatchedSighting]:
     """Tiles overlap, so those that lie together make one alert."""
     middles = field.positions[_is_kind(field.tiles.label, field.tiles.role, kind)]
     for first, count in zip(*_squares(middles, _TILES_TOGETHER_M), strict=True):
         degrees = field.to_degrees(middles[first]).tolist() if field.crs else ()
-        yield Sighting(kind, int(count), None, None, *degrees)
+        yield WatchedSighting(kind, int(count), None, None, *degrees)
 
 
 def _is_kind(labels: Texts, roles: Texts, kind: Kind) -> NDArray[np.bool_]:

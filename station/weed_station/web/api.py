@@ -11,11 +11,11 @@ from sqlalchemy.exc import SQLAlchemyError
 
 from weed_station.schema import runs
 from weed_station.web.health import read_health
-from weed_station.web.layers import Layer
+from weed_station.web.layers import MapLayer
 from weed_station.web.overview import read_overview
 from weed_station.web.period import END_S, RUNS, Period, describe
 from weed_station.web.plots import read_plots
-from weed_station.web.sheets import View, read_map
+from weed_station.web.sheets import SheetView, read_map
 from weed_station.web.silence import Silences
 
 MAX_LISTED_RUNS = 300
@@ -60,7 +60,7 @@ def api_routes(
 
     @router.get("/map")
     def weed_map(
-        period: When, layer: Annotated[Layer, Depends()], view: Annotated[View, Depends()]
+        period: When, layer: Annotated[MapLayer, Depends()], view: Annotated[SheetView, Depends()]
     ) -> Response:
         return answer(read_map, period, layer, view)
 

@@ -10,10 +10,10 @@ from sqlalchemy import Connection, select
 from weed_core.runs.survey import Numbers
 from weed_station.cells import SEEN
 from weed_station.schema import squares
-from weed_station.web.layers import Kinds, Layer, amounts, is_enough, listed, names_in
+from weed_station.web.layers import Kinds, MapLayer, amounts, is_enough, listed, names_in
 from weed_station.web.period import Period, Run
 from weed_station.web.places import IS_MAPPED, plane_of
-from weed_station.web.sheets import Window, cells_of_blocks
+from weed_station.web.sheets import SheetWindow, cells_of_blocks
 from weed_station.web.tables import utc
 from weed_tools.export.records import DEGREE_DECIMALS
 
@@ -24,7 +24,7 @@ _RING_TEXT = ",".join([f"[%.{DEGREE_DECIMALS}f,%.{DEGREE_DECIMALS}f]"] * len(_RI
 
 
 def cells_geojson(
-    connection: Connection, period: Period, layer: Layer
+    connection: Connection, period: Period, layer: MapLayer
 ) -> Generator[str, None, None]:
     """A cell is left out if a newer run saw its middle, so that no ground counts twice."""
     found = connection.execute(period.runs.where(*IS_MAPPED)).all()
@@ -44,23 +44,23 @@ def cells_geojson(
     yield "\n]}\n"
 
 
-def _pieces(connection: Connection, run: Run) -> Iterator[Window]:
+def _pieces(connection: Connection, run: Run) -> Iterator[SheetWindow]:
     query = select(*squares.c["column", "row"]).where(
         squares.c.run == run.run, squares.c.span == _SPAN, squares.c.kind == SEEN
     )
     for column, row in connection.execute(query).all():
         first = complex(column, row) * _SPAN
-        yield Window(run, *((first + (1 + 1j) * n) * run.block_m for n in (0.5, _SPAN - 0.5)))
+        yield SheetWindow(run, *((first + (1 + 1j) * n) * run.block_m for n in (0.5, _SPAN - 0.5)))
 
 
 def _is_seen_by(
-    connection: Connection, other: Run, piece: Window, table: Numbers
+    connection: Connection, other: Run, piece: SheetWindow, table: Numbers
 ) -> NDArray[np.bool_]:
     x_m, y_m, cell_m = table[:3]
     # Over one piece, the two planes differ by no more than a shift.
     middle, reach = (piece.low + piece.high) / 2, (1 + 1j) * piece.run.block_m * _SPAN / 2
     there = plane_of(other).position(*plane_of(piece.run).degrees(middle))
-    window = Window(other, there - reach, there + reach)
+    window = SheetWindow(other, there - reach, there + reach)
     is_seen = np.zeros(len(x_m), bool)
     if not window.is_empty():
         middles = x_m + y_m * 1j + cell_m * (0.5 + 0.5j) + there - middle

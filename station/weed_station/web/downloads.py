@@ -14,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 
 from weed_station.web import tables
 from weed_station.web.cell_features import cells_geojson
-from weed_station.web.layers import Layer
+from weed_station.web.layers import MapLayer
 from weed_station.web.period import Period
 
 # Each holds a connection for as long as it takes, and the receiver must still get one.
@@ -35,7 +35,7 @@ def download_routes(engine: Engine) -> APIRouter:
 
     @router.get("/{name}")
     def download(
-        name: str, period: Annotated[Period, Depends()], layer: Annotated[Layer, Depends()]
+        name: str, period: Annotated[Period, Depends()], layer: Annotated[MapLayer, Depends()]
     ) -> Response:
         writers: dict[str, Callable[[Connection, Period], Generator[str, None, None]]] = {
             "totals.csv": tables.totals_csv,

@@ -39,7 +39,7 @@ class Kinds(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layer:
+class MapLayer:
     """Plants of one role, or of one species in it. Crops are never mapped."""
 
     role: Literal["weed", "suspected", "unknown", "any"] = "weed"

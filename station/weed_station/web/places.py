@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_station.cells import SEEN
 from weed_station.schema import runs, squares
 from weed_station.web.period import Period, Run
@@ -22,8 +22,8 @@ def is_mapped(run: Run) -> bool:
     return all(getattr(run, name) is not None for name in _NEEDED)
 
 
-def plane_of(run: Run) -> Plane:
-    return Plane(run.latitude, run.longitude)
+def plane_of(run: Run) -> LocalPlane:
+    return LocalPlane(run.latitude, run.longitude)
 
 
 @dataclass

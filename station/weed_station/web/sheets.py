@@ -15,7 +15,7 @@ from weed_core.runs.survey import Numbers
 from weed_core.telemetry.records import OTHER_KIND
 from weed_station.cells import SEEN, unpack
 from weed_station.schema import SQUARE_SPANS, blocks, runs, squares
-from weed_station.web.layers import Kinds, Layer, amounts, ground_seen, listed, names_in
+from weed_station.web.layers import Kinds, MapLayer, amounts, ground_seen, listed, names_in
 from weed_station.web.period import Period, Run, describe
 from weed_station.web.places import IS_MAPPED, MAX_MAPPED_RUNS, plane_of
 from weed_station.web.single_plants import MAX_PLANTS, plants_within
@@ -28,7 +28,7 @@ _COLUMNS = ("x_m", "y_m", "cell_m", "seen", "count", "unsure")
 Length = Annotated[float, Query(gt=0, le=MAX_VIEW_M)]
 
 
-class Window(NamedTuple):
+class SheetWindow(NamedTuple):
     """Corners on a run's plane."""
 
     run: Run
@@ -59,20 +59,22 @@ class Window(NamedTuple):
 
 
 @dataclass(frozen=True)
-class View:
+class SheetView:
     latitude: Annotated[float, Query(ge=-90, le=90)]
     longitude: Annotated[float, Query(ge=-180, le=180)]
     width_m: Length
     height_m: Length
     of_tiles: bool = False
 
-    def on(self, run: Run) -> Window:
+    def on(self, run: Run) -> SheetWindow:
         middle = plane_of(run).position(self.latitude, self.longitude)
         reach = complex(self.width_m, self.height_m) / 2
-        return Window(run, middle - reach, middle + reach)
+        return SheetWindow(run, middle - reach, middle + reach)
 
 
-def read_map(connection: Connection, period: Period, layer: Layer, view: View) -> dict[str, Any]:
+def read_map(
+    connection: Connection, period: Period, layer: MapLayer, view: SheetView
+) -> dict[str, Any]:
     found = connection.execute(period.runs.where(*IS_MAPPED, runs.c.of_tiles == view.of_tiles))
     windows = [window for run in found if not (window := view.on(run)).is_empty()]
     has_older_runs, windows = len(windows) > MAX_MAPPED_RUNS, windows[:MAX_MAPPED_RUNS]
@@ -111,7 +113,7 @@ def read_map(connection: Connection, period: Period, layer: Layer, view: View) -
     }
 
 
-def _finest_span(connection: Connection, windows: list[Window]) -> int:
+def _finest_span(connection: Connection, windows: list[SheetWindow]) -> int:
     """Of the squares to show, or 0 for the blocks' own cells."""
     for span in SQUARE_SPANS[:-1]:
         room = MAX_SQUARES
@@ -126,7 +128,7 @@ def _finest_span(connection: Connection, windows: list[Window]) -> int:
     return SQUARE_SPANS[-1]
 
 
-def cells_of_blocks(connection: Connection, window: Window, kinds: Kinds) -> Numbers:
+def cells_of_blocks(connection: Connection, window: SheetWindow, kinds: Kinds) -> Numbers:
     """A row for each of _COLUMNS."""
     run, parts = window.run, [np.empty((len(_COLUMNS), 0))]
     for block in connection.execute(select(blocks).where(*window.holds(blocks))):
@@ -139,7 +141,9 @@ def cells_of_blocks(connection: Connection, window: Window, kinds: Kinds) -> Num
     return np.hstack(parts)
 
 
-def _cells_of_squares(connection: Connection, window: Window, kinds: Kinds, span: int) -> Numbers:
+def _cells_of_squares(
+    connection: Connection, window: SheetWindow, kinds: Kinds, span: int
+) -> Numbers:
     def total(name: str, of_kinds: list[int]) -> ColumnElement[float]:
         return func.sum(case((squares.c.kind.in_(of_kinds), squares.c[name]), else_=0.0))
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.data import DATA
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.photos import find_photos, read_photo
 from weed_tools.datasets.frames import boxed_frames
@@ -62,7 +62,7 @@ def covering(boxes, point):
 
 @pytest.mark.parametrize("light", LIGHTS)
 def test_straw_and_stones_are_no_plants_in_any_light(light):
-    assert len(find_plants(LIGHTS[light](litter(soil())))) == 0
+    assert len(detect_plants(LIGHTS[light](litter(soil())))) == 0
 
 
 @pytest.mark.parametrize("light", LIGHTS)
@@ -70,7 +70,7 @@ def test_plants_among_straw_and_stones_are_found_in_any_light(light):
     pixels, centres = litter(soil()), [(110, 120), (320, 240), (520, 360)]
     for centre in centres:
         rosette(pixels, centre, 50)
-    boxes = find_plants(LIGHTS[light](pixels))
+    boxes = detect_plants(LIGHTS[light](pixels))
     assert [covering(boxes, centre).tolist() for centre in centres] == np.eye(3).tolist()
 
 
@@ -78,63 +78,63 @@ def test_plants_among_straw_and_stones_are_found_in_any_light(light):
 def test_sensor_noise_in_dim_light_is_no_plant(count, light):
     noise = np.random.default_rng(0).normal(0, 3, (480, 640, 3))
     pixels = (light * draw_plants(count) + noise).clip(0, 255).astype(np.uint8)
-    assert len(find_plants(pixels)) == count
+    assert len(detect_plants(pixels)) == count
 
 
 def test_loose_leaves_make_one_plant_and_its_neighbour_another():
     pixels = rosette(rosette(soil(), (230, 240), 70, stalk=16), (410, 240), 70, stalk=16)
-    assert len(find_plants(pixels)) == 2
+    assert len(detect_plants(pixels)) == 2
 
 
 def test_broad_leaves_on_a_pale_stalk_make_one_plant():
     pixels = cv2.line(soil(), (220, 240), (420, 240), (85, 110, 118), 6)
     for x in (220, 420):
         cv2.circle(pixels, (x, 240), 80, LEAF, -1)
-    assert len(find_plants(pixels)) == 1
+    assert len(detect_plants(pixels)) == 1
 
 
 def test_close_neighbours_in_a_full_frame_stay_apart():
     pixels = soil()
     for x in range(40, 620, 56):
         cv2.circle(pixels, (x, 240), 24, LEAF, -1)
-    assert len(find_plants(pixels)) == 11
+    assert len(detect_plants(pixels)) == 11
 
 
 def test_a_small_weed_beside_a_large_plant_is_found():
     pixels = rosette(soil(), (260, 240), 200)
     cv2.circle(pixels, (490, 240), 14, LEAF, -1)
-    assert len(find_plants(pixels)) == 2
+    assert len(detect_plants(pixels)) == 2
 
 
 def test_a_neighbours_leaf_tip_at_the_edge_is_no_plant():
     pixels = rosette(rosette(soil(), (260, 240), 200), (800, 240), 200)
-    assert len(find_plants(pixels)) == 1
+    assert len(detect_plants(pixels)) == 1
 
 
 def test_a_frame_full_of_leaves_is_one_plant():
-    assert find_plants(np.full((200, 300, 3), LEAF, np.uint8)).tolist() == [[0, 0, 300, 200]]
+    assert detect_plants(np.full((200, 300, 3), LEAF, np.uint8)).tolist() == [[0, 0, 300, 200]]
 
 
 def test_plants_below_the_least_size_are_left_out():
-    assert [len(find_plants(draw_plants(2), share)) for share in (0.02, 0.03)] == [2, 0]
+    assert [len(detect_plants(draw_plants(2), share)) for share in (0.02, 0.03)] == [2, 0]
 
 
 @pytest.mark.parametrize("colour", [(15, 40, 18), (200, 255, 215)], ids=["dark", "bright"])
 def test_very_dark_and_very_bright_plants_are_found(colour):
-    assert len(find_plants(draw_plants(3, [colour]))) == 3
+    assert len(detect_plants(draw_plants(3, [colour]))) == 3
 
 
 def test_a_plant_inside_a_ring_of_leaves_is_found():
     pixels = draw_plants(1)
     cv2.circle(pixels, (120, 120), 105, YELLOW_GREEN, 14)
-    assert len(find_plants(pixels)) == 2
+    assert len(detect_plants(pixels)) == 2
 
 
 @pytest.mark.parametrize("size", [(640, 480), (1280, 720), (1920, 1080)])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_each_drawn_plant_is_one_detection(size, seed):
     field = draw_field(*size, seed)
-    boxes = find_plants(field.pixels[: size[1]])
+    boxes = detect_plants(field.pixels[: size[1]])
     # The frame's edge cuts the third row.
     centres = [centre for centre in field.plant_centres if centre[1] < 0.8 * size[1]]
     assert [covering(boxes, centre).sum() for centre in centres] == [1] * 10
@@ -160,7 +160,7 @@ def test_real_plants_are_found(name, least_f1, light):
     for frame in read_outlined_frames(folder) if is_masked else boxed_frames(read_dataset(folder)):
         pixels = LIGHTS[light](read_photo(frame.path))
         height, width = pixels.shape[:2]
-        tallies.append(tally(find_plants(pixels), frame.plants(width, height), width * height))
+        tallies.append(tally(detect_plants(pixels), frame.plants(width, height), width * height))
     assert summarise(tallies).f1 >= least_f1
 
 
@@ -168,4 +168,4 @@ def test_real_plants_are_found(name, least_f1, light):
 @pytest.mark.parametrize("name", ["maize", "cornweed"])
 def test_a_photo_of_one_plant_usually_gives_one_detection(name):
     photos = find_photos(DATA / name / "train")[::5]
-    assert np.mean([len(find_plants(read_photo(photo))) == 1 for photo in photos]) >= 0.75
+    assert np.mean([len(detect_plants(read_photo(photo))) == 1 for photo in photos]) >= 0.75

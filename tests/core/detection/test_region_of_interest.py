@@ -11,7 +11,7 @@ from tests.support.command import failure, read_run, weedscout
 from tests.support.models import write_colour_model
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.region_of_interest import Mask, clear_window
+from weed_core.detection.region_of_interest import RegionOfInterest, clear_window
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.frame import Frame
@@ -57,9 +57,11 @@ def test_the_window_is_the_largest_clear_rectangle(parts):
 def test_a_mask_may_be_painted_on_a_photo_and_saved_as_jpeg(tmp_path):
     write_photo(tmp_path / "painted.jpg", with_robot(draw_plants(3), MAGENTA), 75)
     write_photo(tmp_path / "photo.png", draw_plants(3))
-    assert Mask(str(tmp_path / "painted.jpg")).window == pytest.approx((160, 96, 480, 384), abs=2)
+    assert RegionOfInterest(str(tmp_path / "painted.jpg")).window == pytest.approx(
+        (160, 96, 480, 384), abs=2
+    )
     with pytest.raises(WeedscoutError, match="magenta on a photo"):
-        Mask(str(tmp_path / "photo.png"))
+        RegionOfInterest(str(tmp_path / "photo.png"))
 
 
 def test_a_mask_from_a_drive_keeps_the_mudguard_out_of_a_scan(tmp_path, colour_model):
@@ -69,7 +71,7 @@ def test_a_mask_from_a_drive_keeps_the_mudguard_out_of_a_scan(tmp_path, colour_m
         pixels = np.roll(pixels, number % 2, axis=1) + random.normal(0, 3, (480, 640, 1))
         write_photo(tmp_path / "drive" / f"{number}.jpg", cv2.convertScaleAbs(pixels))
     weedscout("calibrate", "mask", tmp_path / "drive", "--out", mask := tmp_path / "mask.png")
-    x, y, width, height = Mask(str(mask)).window
+    x, y, width, height = RegionOfInterest(str(mask)).window
     assert (160 <= x < 180, 96 <= y < 116, x + width, y + height) == (True, True, 640, 480)
     assert read_photo(tmp_path / "mask-preview.png").shape == (480, 640, 3)
 

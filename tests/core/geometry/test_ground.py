@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.calibration import CALIBRATION_YAML
 from tests.support.drives import LENS
 from weed_core.common.errors import WeedscoutError
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.rig import read_rig
 
@@ -25,7 +25,9 @@ from weed_core.geometry.rig import read_rig
     ],
 )
 def test_pixels_land_where_the_mounting_says(mounting, pixel, expected):
-    assert Ground(LENS, mounting).project(np.array([pixel]))[0] == pytest.approx(expected, abs=1e-6)
+    assert GroundProjector(LENS, mounting).project(np.array([pixel]))[0] == pytest.approx(
+        expected, abs=1e-6
+    )
 
 
 @pytest.mark.parametrize(
@@ -40,12 +42,12 @@ def test_pixels_land_where_the_mounting_says(mounting, pixel, expected):
 def test_the_lenss_distortion_is_undone(model, d, distort, x, y):
     k, still = np.reshape(LENS.k, (3, 3)), np.zeros(3)
     pixel = distort(np.array([[[x, y, 1.0]]]), still, still, k, np.array(d, float))[0][0] + 0.5
-    ground = Ground(replace(LENS, distortion_model=model, d=d), Mounting(1.0))
+    ground = GroundProjector(replace(LENS, distortion_model=model, d=d), Mounting(1.0))
     assert ground.project(pixel)[0] == pytest.approx(complex(-y, -x), abs=1e-4)
 
 
 def test_a_camera_that_sees_the_sky_maps_only_the_near_ground():
-    ground = Ground(LENS, Mounting(1.0, camera_pitch_deg=15))
+    ground = GroundProjector(LENS, Mounting(1.0, camera_pitch_deg=15))
     assert ground.outline.real.max() == pytest.approx(3)
     points = ground.project(np.array([[640, 700], [640, 200], [640, 0]]))
     assert ground.shows(points).tolist() == [True, False, False]

@@ -13,8 +13,8 @@ from PIL import Image, ImageCms
 from tests.support.command import json_lines, read_run, weedscout
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, draw_plants
 from weed_core.common.errors import BadImageError
-from weed_core.detection.colour_detector import find_plants
-from weed_core.detection.region_of_interest import Mask
+from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.photos import read_photo, write_photo
 
 # Linear sRGB to linear Display P3, and P3's primaries as a profile gives them, under D50.
@@ -109,7 +109,7 @@ def test_what_lies_under_the_alpha_does_not_decide(tmp_path):
     cv2.imwrite(str(tmp_path / "black.png"), np.dstack([pixels * (alpha[..., None] > 0), alpha]))
     assert np.array_equal(read_photo(tmp_path / "hidden.png"), read_photo(tmp_path / "black.png"))
     assert np.array_equal(
-        find_plants(read_photo(tmp_path / "hidden.png")), find_plants(draw_plants(2))
+        detect_plants(read_photo(tmp_path / "hidden.png")), detect_plants(draw_plants(2))
     )
 
 
@@ -117,7 +117,7 @@ def test_a_mask_may_be_a_transparent_layer(tmp_path):
     layer = np.zeros((100, 100, 4), np.uint8)
     layer[80:, :, 3] = 255
     cv2.imwrite(str(tmp_path / "mask.png"), layer)
-    assert Mask(str(tmp_path / "mask.png")).window == (0, 0, 100, 80)
+    assert RegionOfInterest(str(tmp_path / "mask.png")).window == (0, 0, 100, 80)
 
 
 def test_a_cut_heic_is_refused_by_name(tmp_path):

@@ -3,8 +3,8 @@ import pytest
 
 from tests.support.models import colour_head, colour_metadata
 from weed_core.common.errors import WeedscoutError
-from weed_core.inference.decision_policy import Judge
-from weed_core.inference.head import Guesses
+from weed_core.inference.decision_policy import DecisionPolicy
+from weed_core.inference.head import ClassScores
 
 LIMIT = 140
 METADATA = colour_metadata(
@@ -15,14 +15,16 @@ METADATA = colour_metadata(
 )
 
 
-def answer(chances, distance=0.0, **field):
-    guesses = Guesses(np.argmax([chances], axis=1), np.float32([chances]), np.float32([distance]))
-    ((label, role, _),) = Judge(METADATA, **field)(guesses)
+def answer(probabilities, distance=0.0, **field):
+    class_scores = ClassScores(
+        np.argmax([probabilities], axis=1), np.float32([probabilities]), np.float32([distance])
+    )
+    ((label, role, _),) = DecisionPolicy(METADATA, **field)(class_scores)
     return label, role
 
 
 @pytest.mark.parametrize(
-    ("chances", "distance", "expected"),
+    ("probabilities", "distance", "expected"),
     [
         ([0.4, 0, 0.3, 0.3, 0], 0, ("Maize", "crop")),
         ([0, 0, 0.4, 0.3, 0.3], 0, ("unknown", "unknown")),
@@ -33,8 +35,8 @@ def answer(chances, distance=0.0, **field):
     ],
     ids=["crop", "weak weed", "one weed or another", "perhaps the crop", "unfamiliar", "soil"],
 )
-def test_a_weed_takes_more_evidence_than_the_crop(chances, distance, expected):
-    assert answer(chances, distance) == expected
+def test_a_weed_takes_more_evidence_than_the_crop(probabilities, distance, expected):
+    assert answer(probabilities, distance) == expected
 
 
 def test_wheat_is_a_weed_in_maize_and_soil_stays_soil():
@@ -47,7 +49,7 @@ def test_the_runs_crop_is_the_one_that_is_protected():
 
 
 @pytest.mark.parametrize(
-    ("chances", "distance", "expected"),
+    ("probabilities", "distance", "expected"),
     [
         ([0, 0, 0.05, 0.95, 0], 0, ("Ragwort", "weed")),
         ([0, 0, 0.3, 0.7, 0], 0, ("Ragwort", "suspected")),
@@ -58,8 +60,8 @@ def test_the_runs_crop_is_the_one_that_is_protected():
         ([0, 0, 0.95, 0.05, 0], 0, ("Fat_Hen", "weed")),
     ],
 )
-def test_a_doubtful_match_to_a_watched_species_is_never_a_weed(chances, distance, expected):
-    assert answer(chances, distance, watched=["ragwort"]) == expected
+def test_a_doubtful_match_to_a_watched_species_is_never_a_weed(probabilities, distance, expected):
+    assert answer(probabilities, distance, watched=["ragwort"]) == expected
 
 
 @pytest.mark.parametrize(
@@ -72,4 +74,4 @@ def test_a_doubtful_match_to_a_watched_species_is_never_a_weed(chances, distance
 )
 def test_a_field_that_the_model_cannot_serve_is_refused(field, cause):
     with pytest.raises(WeedscoutError, match=cause):
-        Judge(METADATA, **field)
+        DecisionPolicy(METADATA, **field)

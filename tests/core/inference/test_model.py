@@ -25,17 +25,17 @@ JSON_VALUES = st.recursive(
 
 
 def labels_of(path, colours):
-    return [name.label for name in Classifier(Model(path)).name(map(plain, colours))]
+    return [name.label for name in Classifier(Model(path)).classify(map(plain, colours))]
 
 
 def test_the_head_gives_values_worked_out_by_hand():
     unit = np.eye(2, dtype=np.float32)
     centres, classes = np.float32([[16, 0], [3, 4], [-9, 0], [16, 12]]), np.array([0, 1, 1, 1])
     head = Head(unit, np.float32([0, 2]), 2.0, 2 * unit, centres, classes, np.float32([11, 6]))
-    guesses = apply_head(head, np.float32([[3, 4], [8, 6 - 1e-3]]))
-    assert guesses.classes.tolist() == [1, 0]
-    assert guesses.chances.max(axis=1) == pytest.approx([0.8176, 0.5], abs=1e-3)
-    assert guesses.distances == pytest.approx([5, 12], abs=1e-2)
+    class_scores = apply_head(head, np.float32([[3, 4], [8, 6 - 1e-3]]))
+    assert class_scores.classes.tolist() == [1, 0]
+    assert class_scores.probabilities.max(axis=1) == pytest.approx([0.8176, 0.5], abs=1e-3)
+    assert class_scores.distances == pytest.approx([5, 12], abs=1e-2)
 
 
 def test_with_an_origin_only_the_direction_counts():
@@ -46,7 +46,9 @@ def test_with_an_origin_only_the_direction_counts():
 
 
 def test_an_unfamiliar_plant_is_unknown_in_name_and_role(colour_model):
-    assert list(Classifier(Model(colour_model)).name([plain(RED)])) == [("unknown", "unknown", 0)]
+    assert list(Classifier(Model(colour_model)).classify([plain(RED)])) == [
+        ("unknown", "unknown", 0)
+    ]
 
 
 def test_a_weed_needs_more_evidence_than_the_crop(colour_model):

@@ -9,14 +9,14 @@ from pyproj import Geod
 from tests.support.drives import LENS, MOUNTING, SIZE, Robot, fix, odometry, scatter
 from weed_core.detection.detections import Detections
 from weed_core.geometry.mounting import Mounting
-from weed_core.inference.decision_policy import Name
-from weed_core.mapping.map_builder import Scene
+from weed_core.inference.decision_policy import Prediction
+from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 from weed_core.runs.reading import read_survey
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_tools.export.merging import merge
 
-SITE = Site(52, 5.6, 30)
+SITE = FieldSite(52, 5.6, 30)
 SWATH_M = 1.28
 
 
@@ -46,7 +46,12 @@ def test_each_plant_is_published_once_where_it_stands_while_still_ahead_of_the_r
 
 @pytest.mark.parametrize(
     "site",
-    [Site(52, 5.6, 0), Site(-33.9, 151, 90), Site(40, -98, 200), Site(-17, 179.99999, 100)],
+    [
+        FieldSite(52, 5.6, 0),
+        FieldSite(-33.9, 151, 90),
+        FieldSite(40, -98, 200),
+        FieldSite(-17, 179.99999, 100),
+    ],
 )
 def test_gnss_puts_plants_on_the_earth_although_the_tracks_slip(tmp_path, site):
     robot = Robot(scatter(8), tmp_path, site, slip=0.08, drift_rad_m=0.005)
@@ -113,7 +118,7 @@ def test_a_second_pass_does_not_double_the_density(tmp_path, error_m):
     robot.fix_error_m, robot.fix_sigma_m = error_m, error_m or 0.01
     robot.turn(180)
     robot.drive(8)
-    window = robot.mapper.surveyor.density.window(0j)
+    window = robot.mapper.map_builder.density.window(0j)
     assert len(merge([finish(robot)]).plants.id) == len(robot.plants)
     assert np.nanmean(window.cells[:, 42:46]) == pytest.approx(20 / SWATH_M, rel=0.05)
 
@@ -230,10 +235,12 @@ def test_tiles_give_a_share_of_the_ground_and_no_plants(tmp_path):
     mapper.calibrate(LENS)
     mapper.log.open(tmp_path)
     boxes = np.int32([[0, 0, 320, 720], [320, 0, 960, 720]])
-    names = [Name("Lantana", "weed", 0.9), Name("Grass", "crop", 0.9)]
+    names = [Prediction("Lantana", "weed", 0.9), Prediction("Grass", "crop", 0.9)]
     for n in range(30):
         mapper.receive("odom", odometry(n * 10**8, 0.1 * n + 0j, 0))
-        mapper.see(Scene(n * 10**8, SIZE, Detections(np.arange(2), boxes, names, are_tiles=True)))
+        mapper.see(
+            FrameDetections(n * 10**8, SIZE, Detections(np.arange(2), boxes, names, are_tiles=True))
+        )
     mapper.close()
     survey = read_survey(tmp_path, description={})
     lantana = next(total for total in merge([survey]).totals if total.label == "Lantana")

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.drives import Robot, header, scatter
 from weed_core.runs.reading import read_survey
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_tools.export.merging import merge
 from weed_tools.export.report.plots import plot_sensors
 
@@ -29,7 +29,7 @@ def drive(folder, site, jump_s):
     return robot, read_survey(folder, description={})
 
 
-@pytest.mark.parametrize("site", [Site(52, 5.6, 30), None], ids=["GNSS", "odometry"])
+@pytest.mark.parametrize("site", [FieldSite(52, 5.6, 30), None], ids=["GNSS", "odometry"])
 @pytest.mark.parametrize("jump_s", [5 * YEAR_S, 3600, 2, -0.5, -1, -3, -3600, -5 * YEAR_S])
 def test_a_jump_loses_no_plant_ground_or_reading(tmp_path, site, jump_s):
     _, steady = drive(tmp_path / "steady", site, 0)

@@ -9,7 +9,7 @@ from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, soil, write_v
 from weed_core.common.labels import as_file_name
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.photos import RUN_FILE, read_photo, write_photo
-from weed_core.runs.reservoir import Shelf
+from weed_core.runs.reservoir import Reservoir
 from weed_tools.datasets.reading import read_dataset
 
 
@@ -79,9 +79,9 @@ def test_the_budget_holds(tmp_path, budget_mb):
 
 
 def test_a_full_shelf_holds_files_from_the_whole_drive(tmp_path):
-    shelf = Shelf(50 * 8192)
+    reservoir = Reservoir(50 * 8192)
     for i in range(1000):
-        shelf.sample(tmp_path / str(i), b"photo")
+        reservoir.sample(tmp_path / str(i), b"photo")
     numbers = [int(path.name) for path in tmp_path.iterdir()]
     assert len(numbers) == 50
     assert 15 <= sum(number >= 500 for number in numbers) <= 35

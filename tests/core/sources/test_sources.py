@@ -10,7 +10,7 @@ import pytest
 from tests.support.pictures import draw_plants, write_video
 from weed_core.common.errors import SourceLostError, WeedscoutError
 from weed_core.common.mailbox import Mailbox
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.imaging.frame import Frame
 from weed_core.sources.live import hide_secrets
 from weed_core.sources.opening import open_source, topic_named
@@ -30,7 +30,7 @@ def frames_and_faults(name, limit=None):
 def test_a_video_gives_every_frame_with_its_time(tmp_path, name, codec):
     video = write_video(tmp_path / name, [draw_plants(n) for n in (1, 2, 3)], codec)
     frames, faults = frames_and_faults(video)
-    assert [len(find_plants(frame.pixels)) for frame in frames] == [1, 2, 3]
+    assert [len(detect_plants(frame.pixels)) for frame in frames] == [1, 2, 3]
     assert [frame.stamp_ns / 1e9 for frame in frames] == pytest.approx([0, 0.1, 0.2])
     assert not faults
 
@@ -91,7 +91,7 @@ def flaky_stream():
 
 def test_a_stream_that_hangs_up_is_reopened(flaky_stream):
     frames, (fault,) = frames_and_faults(flaky_stream, limit=15)
-    assert [len(find_plants(frame.pixels)) for frame in (frames[0], frames[-1])] == [1, 2]
+    assert [len(detect_plants(frame.pixels)) for frame in (frames[0], frames[-1])] == [1, 2]
     assert isinstance(fault, SourceLostError)
     assert "hunter2" not in str(fault) + frames[0].origin
 

@@ -7,7 +7,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.telemetry import packets
 from weed_core.telemetry.keys import key_text, read_key
 from weed_core.telemetry.packets import RefusedError, Uplink, holds, seal, unseal, with_packet
-from weed_core.telemetry.store import Window
+from weed_core.telemetry.store import ReplayWindow
 from weed_sim.radio.air import AirRadio
 from weed_station import schema
 
@@ -40,7 +40,7 @@ def test_the_content_cannot_be_read_on_the_air():
 
 
 def test_an_answer_is_for_one_key_and_one_session():
-    answer = packets.seal_ack(KEYS["one"], 5, Window(9, 3))
+    answer = packets.seal_ack(KEYS["one"], 5, ReplayWindow(9, 3))
     assert packets.unseal_ack(KEYS["one"], 5, answer) == (9, 3)
     assert packets.unseal_ack(KEYS["one"], 6, answer) is None
     assert packets.unseal_ack(KEYS["two"], 5, answer) is None

@@ -7,10 +7,10 @@ import pytest
 
 from tests.support import drives
 from tests.support.link import World
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.mapping.log import SURVEY_FILE
 from weed_core.telemetry.records import Block, Fault, Grid, Status, seen_unit
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_station import schema
 
 
@@ -39,10 +39,12 @@ def cells(world):
             middle += cell_m * complex(column + 0.5, row + 0.5)
             weeds = sum(counts[row, column] for counts in block.counts.values())
             seen_m2 = block.seen[row, column] * seen_unit(cell_m, False)
-            yield Plane(*grid.origin).degrees(middle), seen_m2, weeds
+            yield LocalPlane(*grid.origin).degrees(middle), seen_m2, weeds
 
 
-@pytest.mark.parametrize("site", [Site(52, 5, 30), Site(-33, 179.99995, 100)], ids=["nl", "180"])
+@pytest.mark.parametrize(
+    "site", [FieldSite(52, 5, 30), FieldSite(-33, 179.99995, 100)], ids=["nl", "180"]
+)
 def test_the_map_has_the_weeds_where_they_stand_and_a_second_pass_doubles_nothing(world, run, site):
     plants = drives.scatter(14, start_m=8)
     robot = mapped(run, plants, site)
@@ -52,9 +54,9 @@ def test_the_map_has_the_weeds_where_they_stand_and_a_second_pass_doubles_nothin
     robot.mapper.close()
     world.run_for(120)
 
-    assert world.totals(run) == robot.mapper.surveyor.counts
+    assert world.totals(run) == robot.mapper.map_builder.counts
     assert len(plants) <= sum(world.totals(run).values()) <= 1.05 * len(plants)
-    start = Plane(*site.degrees(0, 0))
+    start = LocalPlane(*site.degrees(0, 0))
     way = start.position(*site.degrees(1, 0))
     along, seen_m2, weeds = np.array(
         [((start.position(*place) / way).real, *amounts) for place, *amounts in cells(world)]

@@ -6,7 +6,7 @@ import numpy as np
 
 from tests.support.surveys import GERMANY, START_STAMP
 from weed_core.hardware.radios.base import Reception
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.telemetry.records import (
     Alert,
     Block,
@@ -18,7 +18,7 @@ from weed_core.telemetry.records import (
     Total,
     seen_unit,
 )
-from weed_core.telemetry.store import Delivery, Window
+from weed_core.telemetry.store import Delivery, ReplayWindow
 from weed_station.importing.detail import Detail
 from weed_station.importing.replacing import import_run
 from weed_station.store import Database
@@ -38,7 +38,7 @@ NO_FAULT = Fault(0)
 
 
 def at(east_m, north_m, origin=ORIGIN):
-    return Plane(*origin).degrees(complex(east_m, north_m))
+    return LocalPlane(*origin).degrees(complex(east_m, north_m))
 
 
 def begin(run, origin=ORIGIN, of_tiles=False, kinds=KINDS, age_s=0):
@@ -73,7 +73,7 @@ class Farm:
         )
 
     def hear(self, *records, robot=None, session=1, missed=0, signal=(-90, 7)):
-        window, reception = Window(next(self._numbers), 0), Reception(b"", *signal)
+        window, reception = ReplayWindow(next(self._numbers), 0), Reception(b"", *signal)
         self.database.accept(
             Delivery(robot or self._first, session, window, missed, records, reception)
         )

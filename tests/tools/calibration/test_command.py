@@ -8,7 +8,7 @@ import yaml
 from tests.support.board_camera import THICKNESS_M, BoardCamera
 from tests.support.command import failure, weedscout
 from tests.support.pictures import soil, write_video
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.rig import read_rig
 from weed_core.imaging.photos import read_photo, write_photo
@@ -54,7 +54,7 @@ def test_photos_become_files_that_the_robot_loads(camera, tmp_path):
     for folder in out, tmp_path / "again":
         rig = read_rig(folder / "robot.yaml")
         assert np.less(camera.errors(rig.mounting), (0.01, 0.5)).all()
-        assert camera.misses_m(Ground(rig.calibration, rig.mounting)).max() < 0.005
+        assert camera.misses_m(GroundProjector(rig.calibration, rig.mounting)).max() < 0.005
         assert rig.mounting.antenna_left_m == 0.25
     assert read_rig(out / "robot.yaml").mask == str(mask)
     written = yaml.safe_load((out / "robot.yaml").read_text())

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.board_camera import THICKNESS_M, BoardCamera
 from weed_core.common.errors import WeedscoutError
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_tools.calibration.corners import find_corners
 from weed_tools.calibration.lens import Lens
@@ -34,7 +34,7 @@ def assert_recovered(camera, found):
     height, tilt_deg = camera.errors(found.mounting)
     assert height < 0.01
     assert tilt_deg < 0.5
-    misses_m = camera.misses_m(Ground(found.lens.calibration, found.mounting))
+    misses_m = camera.misses_m(GroundProjector(found.lens.calibration, found.mounting))
     assert np.percentile(misses_m, 95) < 0.01 * camera.mounting.camera_height_m
 
 

@@ -17,7 +17,7 @@ from weed_core.common.topics import stamp_ns_of
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.runs.reading import read_survey
 from weed_sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_tools.export.merging import merge
 
 ROOT = Path(__file__).parents[3]
@@ -63,9 +63,9 @@ def test_a_field_gives_the_same_map_from_any_heading(tmp_path):
     places = []
     for heading_deg in (0, 90, 215):
         ahead = np.exp(1j * np.radians(90 - heading_deg))
-        start = Site(52, 5.6, heading_deg).degrees(-4, 0)
+        start = FieldSite(52, 5.6, heading_deg).degrees(-4, 0)
         (folder := tmp_path / str(heading_deg)).mkdir()
-        robot = drives.Robot(4 + east_north / ahead, folder, Site(*start, heading_deg))
+        robot = drives.Robot(4 + east_north / ahead, folder, FieldSite(*start, heading_deg))
         robot.drive(8)
         robot.mapper.close()
         places.append(merge([read_survey(folder, description={})]).plants.position @ [1, 1j])

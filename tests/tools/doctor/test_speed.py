@@ -7,17 +7,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.tools.doctor.conftest import said
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.rig import Rig
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_sim.optics import Optics
-from weed_sim.scene import MOUNTING, Scene
+from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import drawn_stock
 from weed_tools.doctor import rehearsal, speed
 from weed_tools.doctor.camera import check_camera
 from weed_tools.doctor.geometry import check_geometry
-from weed_tools.doctor.limits import View, speed_limits, view_of
+from weed_tools.doctor.limits import CameraCoverage, speed_limits, view_of
 from weed_tools.doctor.model import check_model
 from weed_tools.doctor.power import watts_in
 from weed_tools.evaluation.drive import map_frames, pair_up
@@ -54,21 +54,21 @@ def test_a_cut_or_strange_line_gives_no_false_watts(text, length):
     [(0.01, 0.001, "frame_rate", 6), (0.04, 0.001, "processing", 3), (0.01, 0.01, "blur", 1)],
 )
 def test_the_lowest_limit_binds(frame_s, exposure_s, binding, speed_m_s):
-    limits = speed_limits(View(0.6, 0.2, False, 0.01), 30, frame_s, exposure_s)
+    limits = speed_limits(CameraCoverage(0.6, 0.2, False, 0.01), 30, frame_s, exposure_s)
     assert min(limits.values()) == limits[binding] == pytest.approx(speed_m_s)
 
 
 @pytest.mark.parametrize("pitch_deg", [90, 60])
 def test_counts_hold_at_the_safe_speed_and_not_far_beyond(colour_model, pitch_deg):
     mounting = replace(MOUNTING, camera_pitch_deg=pitch_deg)
-    view = view_of(Ground(Optics(480, 270, mounting).camera_info(0), mounting))
+    view = view_of(GroundProjector(Optics(480, 270, mounting).camera_info(0), mounting))
     fps = 10
     exposure_s = view.smear_m / view.stride_m / fps  # so that both limits bind at once
     safe_m_s = min(speed_limits(view, fps, 0.001, exposure_s).values())
 
     def plants(speed_m_s):
         drive = DriveSettings(1, 4, width=480, height=270, exposure_ms=1000 * exposure_s)
-        scene = Scene(replace(drive, speed_m_s=speed_m_s), drawn_stock(), mounting)
+        scene = SimulatedScene(replace(drive, speed_m_s=speed_m_s), drawn_stock(), mounting)
         pipeline = Pipeline(PipelineSettings(str(colour_model), threads=1))
         (mapped,) = map_frames(rehearsal.simulated_frames(scene, fps), [pipeline], Rig(mounting))
         places = mapped.field.plants.position

@@ -14,7 +14,7 @@ from weed_core.common.errors import BadImageError
 from weed_core.imaging.photos import write_photo
 from weed_tools.datasets.masks import read_mask
 from weed_tools.datasets.polygons import read_polygons
-from weed_tools.evaluation.detection import Tally, summarise, tally
+from weed_tools.evaluation.detection import DetectionCounts, summarise, tally
 
 # Each frame's drawn plants, and its marked ones: the second disc, and a place that is bare.
 MARKED = [[200, 120, 80, 80], [400, 380, 60, 60]]
@@ -89,7 +89,7 @@ def test_hits_misses_and_false_detections(centres, plants, expected):
 
 @pytest.mark.parametrize(("counts", "f1"), [((0, 0, 0), 1), ((0, 0, 2), 0), ((0, 2, 0), 0)])
 def test_a_score_without_hits_is_perfect_only_without_mistakes(counts, f1):
-    assert summarise([Tally(*counts)]).f1 == f1
+    assert summarise([DetectionCounts(*counts)]).f1 == f1
 
 
 @pytest.mark.parametrize("form", ["labels", "annotations", "masks", "polygons"])

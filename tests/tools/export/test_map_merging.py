@@ -24,7 +24,7 @@ from tests.support.surveys import (
     survey,
 )
 from weed_core.common.errors import WeedscoutError
-from weed_tools.export.grid import Grid
+from weed_tools.export.grid import DensityGrid
 from weed_tools.export.merging import merge
 
 THERE, BACK = [(0.3, 0.5), (19.7, 0.5)], [(19.7, 0.5), (0.3, 0.5)]
@@ -52,7 +52,7 @@ def test_a_swath_has_the_same_area_at_any_heading(heading_deg):
     way = np.array([np.cos(np.radians(heading_deg)), np.sin(np.radians(heading_deg))])
     field = merge([survey([[(0, 0), 19.4 * way]], origin=None)])
     assert field.seen_m2 == pytest.approx(20)
-    assert Grid(field).seen_m2.sum() == pytest.approx(20)
+    assert DensityGrid(field).seen_m2.sum() == pytest.approx(20)
 
 
 @pytest.mark.parametrize(
@@ -157,7 +157,7 @@ def test_roles_that_differ_between_runs_stay_apart():
     field = merge([survey([THERE], scatter(4, 20, 1, kinds))])
     names = ["Ragweed (suspected)", "Ragweed", "Wheat (crop)", "Wheat (weed)", "unknown"]
     assert list(counts(field)) == names
-    grid = Grid(field)
+    grid = DensityGrid(field)
     assert np.nansum(grid.amount(role="weed") * grid.seen_m2) == pytest.approx(2)
 
 
@@ -190,13 +190,13 @@ def test_tiles_give_a_share_of_the_ground_and_no_density():
 
     field = merge([survey(rows(1, 3), tiles=tiles * 3, origin=None)])
     for cell_m, expected in ((1, [0.5, 0, np.nan]), (0.25, [1] * 2 + [0] * 6 + [np.nan] * 4)):
-        grid = Grid(field, cell_m)
+        grid = DensityGrid(field, cell_m)
         np.testing.assert_allclose(grid.as_raster(grid.amount(["Fat Hen"]))[0], expected)
 
 
 def test_density_is_of_the_seen_part_of_a_cell_and_unknown_on_a_sliver():
     plants = [(0.5, 0.5, FAT_HEN), (2.2, 0.5, FAT_HEN), (0.5, 1.02, FAT_HEN)]
-    grid = Grid(merge([survey([[(0.3, 0.55), (2.2, 0.55)]], plants, origin=None)]))
+    grid = DensityGrid(merge([survey([[(0.3, 0.55), (2.2, 0.55)]], plants, origin=None)]))
     assert grid.bounds == (0, 0, 3, 2)
     np.testing.assert_allclose(
         grid.as_raster(grid.amount()), [[np.nan] * 3, [1 / 0.95, 0, 2 / 0.95]]
@@ -211,7 +211,7 @@ def test_density_is_of_the_seen_part_of_a_cell_and_unknown_on_a_sliver():
 def test_each_cell_has_the_area_that_clipping_gives(stops, cell_m):
     stops = np.array(stops[:6]) / 4
     field = merge([survey(np.stack([stops[:-1], stops[1:]], axis=1), origin=None)])
-    grid = Grid(field, cell_m)
+    grid = DensityGrid(field, cell_m)
     clipped = shapely.intersection(grid.boxes(), shapely.union_all(field.seen))
     assert grid.seen_m2 == pytest.approx(shapely.area(clipped), abs=1e-5)
     assert grid.seen_m2.sum() == pytest.approx(field.seen_m2, abs=1e-3)
@@ -220,4 +220,4 @@ def test_each_cell_has_the_area_that_clipping_gives(stops, cell_m):
 
 def test_too_many_cells_are_refused():
     with pytest.raises(WeedscoutError, match="choose larger cells"):
-        Grid(merge([lopsided_field()]), 0.001)
+        DensityGrid(merge([lopsided_field()]), 0.001)

@@ -26,7 +26,7 @@ def write_classes(folder, count=10, **colours):
 
 def names_of(model, colours):
     pictures = (disc(colour, seed=999) for colour in colours)
-    return [name[:2] for name in Classifier(Model(model)).name(pictures)]
+    return [name[:2] for name in Classifier(Model(model)).classify(pictures)]
 
 
 def test_a_taught_model_names_the_plants_of_another_field(drawn_model, tmp_path):
@@ -44,7 +44,7 @@ def test_a_taught_model_names_the_plants_of_another_field(drawn_model, tmp_path)
 def test_what_is_no_plant_gets_no_role(drawn_model):
     noise = np.random.default_rng(0).integers(0, 256, (99, 99, 3), np.uint8)
     pictures = [soil(99, 99), noise, disc((150, 150, 150)), disc((20, 20, 20))]
-    assert {name.role for name in Classifier(Model(drawn_model)).name(pictures)} == {"unknown"}
+    assert {name.role for name in Classifier(Model(drawn_model)).classify(pictures)} == {"unknown"}
 
 
 def test_a_species_is_added_and_the_old_ones_and_the_graph_stay(drawn_model, tmp_path):

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn.functional import adaptive_avg_pool2d, interpolate
 
 from weed_tools.cli.console import progress
-from weed_training.backbone.scenes import Album, make_scenes, shrunk
+from weed_training.backbone.scenes import WeightedPhotos, make_scenes, shrunk
 from weed_training.method.describer import Describer
 
 SCENES_AT_ONCE = 256
@@ -22,7 +22,7 @@ class Lessons(NamedTuple):
 
 @torch.no_grad()
 def prepare_lessons(
-    describer: Describer, plants: Album, grounds: Album, count: int, size: int
+    describer: Describer, plants: WeightedPhotos, grounds: WeightedPhotos, count: int, size: int
 ) -> Lessons:
     def some(count: int) -> Lessons:
         scenes = make_scenes(plants, grounds, count)

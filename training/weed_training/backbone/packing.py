@@ -11,7 +11,7 @@ from weed_core.common.roles import BACKGROUND, UNKNOWN
 from weed_core.inference.calibration import familiar_limit
 from weed_core.inference.head import Head, apply_head
 from weed_core.inference.metadata import MIN_SCORE, NO_ENHANCEMENT, Metadata
-from weed_training.backbone.scenes import Album, make_scenes, make_soils, relit, shrunk
+from weed_training.backbone.scenes import WeightedPhotos, make_scenes, make_soils, relit, shrunk
 from weed_training.export.graph import export_module
 from weed_training.network import Embedder
 
@@ -59,7 +59,7 @@ class PlantFeatures(nn.Module):
 
 @torch.no_grad()
 def pack(
-    embedder: Embedder, plants: Album, grounds: Album, size: int, credit: str
+    embedder: Embedder, plants: WeightedPhotos, grounds: WeightedPhotos, size: int, credit: str
 ) -> tuple[bytes, Metadata]:
     features = PlantFeatures(embedder).eval()
 

@@ -24,7 +24,7 @@ _LAYERS = 4
 _PLANT_PHOTO_SHARE = 0.15
 
 
-class Album:
+class WeightedPhotos:
     """Photos from several sources, of which the larger are drawn a little more often."""
 
     def __init__(self, sources: Sequence[Iterable[Pixels]], device: torch.device) -> None:
@@ -41,7 +41,9 @@ class Album:
         return self._pictures[torch.multinomial(self._weights, count, replacement=True)] / 255
 
 
-def make_scenes(plants: Album, grounds: Album, count: int, ground_share: float = 0.2) -> Tensor:
+def make_scenes(
+    plants: WeightedPhotos, grounds: WeightedPhotos, count: int, ground_share: float = 0.2
+) -> Tensor:
     """Photos of plants, photos of ground, and for the rest collages."""
     plant_photos, ground_photos = (
         max(1, round(share * count)) for share in (_PLANT_PHOTO_SHARE, ground_share)
@@ -93,7 +95,7 @@ def _moved(
     return grid_sample(pictures, grid, padding_mode=outside, align_corners=False)
 
 
-def make_soils(grounds: Album, count: int) -> Tensor:
+def make_soils(grounds: WeightedPhotos, count: int) -> Tensor:
     """Photos with their plants covered by other parts of their ground, and in a new colour."""
     photos = grounds.draw(count)
     ground = _moved(photos, (0.7, 2.5), 0.8)

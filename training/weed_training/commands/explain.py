@@ -45,7 +45,7 @@ def explain(
     grad_cam, classifier, problems = GradCam(loaded), Classifier(loaded), Problems()
     for photo, picture in map_photos(read_photo, progress(photos, "Explaining"), problems.report):
         heat, index = grad_cam(picture, wanted)
-        (name,) = classifier.name([picture])
+        (name,) = classifier.classify([picture])
         text = tag_text(name) + ("" if name.label == labels[index] else f"; map: {labels[index]}")
         height, width = picture.shape[:2]
         scale = max(1, _SMALLEST_SIDE_PX / max(height, width))

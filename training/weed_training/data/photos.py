@@ -20,13 +20,13 @@ from weed_training.data.store import PictureStore
 
 
 @dataclass(frozen=True)
-class Photos:
+class TrainingPhotos:
     pools: Pools
     duplicates: list[tuple[Example, Example]]  # a training photo, and its held-out twin
     left_out: int  # of those training photos
 
 
-def read_photos(splits: Splits, size: int, workspace: Path) -> Photos:
+def read_photos(splits: Splits, size: int, workspace: Path) -> TrainingPhotos:
     """Test photos are only compared, never kept. Twins of held-out photos do not train."""
     faults: list[BadImageError] = []
     stored_side = round(size * STORED_SCALE)
@@ -56,7 +56,7 @@ def read_photos(splits: Splits, size: int, workspace: Path) -> Photos:
     spare = np.bincount(classes) > 2 * twins_in
     left_out = [index for index in twins if spare[classes[index]]]
     train.remove(left_out)
-    return Photos(
+    return TrainingPhotos(
         pools=Pools(
             Pool(train, np.delete(classes, left_out)),
             Pool(val, np.array(splits.classes(splits.val))),

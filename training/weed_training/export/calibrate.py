@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.extmath import randomized_svd
 
 from weed_core.inference.calibration import familiar_limit, fit_temperature
-from weed_core.inference.head import Floats, Guesses, Head, Indices, apply_head, logits_of
+from weed_core.inference.head import ClassScores, Floats, Head, Indices, apply_head, logits_of
 
 _FINAL_AXES = 32
 _SPECIES_WEIGHT = 0.7
@@ -37,15 +37,15 @@ def calibrate(
     if val is not None:
         (embeddings, *_), truths = val
         head = replace(head, temperature=fit_temperature(logits_of(head, embeddings), truths))
-        guesses = apply_head(head, embeddings)
+        class_scores = apply_head(head, embeddings)
     else:
         views, classes = train
         splitter = StratifiedKFold(min(_FOLDS, np.bincount(classes).min()))
         folds = list(splitter.split(classes, classes))
         parts = [apply_head(head_from(views[:, a], classes[a]), views[0, b]) for a, b in folds]
-        guesses = Guesses(*map(np.concatenate, zip(*parts, strict=True)))
+        class_scores = ClassScores(*map(np.concatenate, zip(*parts, strict=True)))
         truths = np.concatenate([classes[held] for _, held in folds])
-    limit = familiar_limit(guesses, truths, rejected_share)
+    limit = familiar_limit(class_scores, truths, rejected_share)
     return replace(head, max_distance=np.full_like(bias, limit))
 
 

@@ -25,10 +25,12 @@ def nt_xent(first: Tensor, second: Tensor) -> Tensor:
     return cross_entropy(similarities, other_view)
 
 
-def pseudo_contrast(guessed: Tensor, guesses: Tensor, labelled: Tensor, classes: Tensor) -> Tensor:
+def pseudo_contrast(
+    guessed: Tensor, class_scores: Tensor, labelled: Tensor, classes: Tensor
+) -> Tensor:
     """Equation 9, as a mean over the matching pairs. Its sum over k is read as all labelled."""
     log_shares = (normalize(guessed) @ normalize(labelled).T / TEMPERATURE).log_softmax(dim=1)
-    return _mean(-log_shares[guesses[:, None] == classes])
+    return _mean(-log_shares[class_scores[:, None] == classes])
 
 
 def boundary(logits: Tensor) -> Tensor:
@@ -37,9 +39,9 @@ def boundary(logits: Tensor) -> Tensor:
     return _mean(entropies[entropies > BOUNDARY_ENTROPY_SHARE * math.log(logits.shape[1])])
 
 
-def pseudo_label(logits: Tensor, guesses: Tensor, accepted: Tensor) -> Tensor:
+def pseudo_label(logits: Tensor, class_scores: Tensor, accepted: Tensor) -> Tensor:
     """Divided by all samples, so that a few early guesses weigh little."""
-    return (cross_entropy(logits, guesses, reduction="none") * accepted).mean()
+    return (cross_entropy(logits, class_scores, reduction="none") * accepted).mean()
 
 
 def distillation(logits: Tensor, taught: Tensor) -> Tensor:

@@ -22,12 +22,12 @@ class Objective(nn.Module):
         super().__init__()
         self.net = net
         self._recipe = recipe
-        self._guesses = has_unlabelled and recipe.pseudo_labels
+        self._class_scores = has_unlabelled and recipe.pseudo_labels
         width, classes = net.head.in_features, net.head.out_features
         self.projector = nn.Sequential()
-        if recipe.contrast_weight or (self._guesses and recipe.pseudo_contrast_weight):
+        if recipe.contrast_weight or (self._class_scores and recipe.pseudo_contrast_weight):
             self.projector = nn.Sequential(nn.Linear(width, 64), nn.ReLU(), nn.Linear(64, 32))
-        checks = self._guesses and recipe.prototypes
+        checks = self._class_scores and recipe.prototypes
         self.prototypes = Prototypes(classes, width) if checks else None
         self.delayed = DelayedQueue() if checks and recipe.delayed_queue else None
 
@@ -62,17 +62,17 @@ class Objective(nn.Module):
         if recipe.boundary_weight and pure:
             loss = losses.boundary(torch.cat([logits[name] for name in pure]))
             terms["boundary"] = recipe.boundary_weight * loss
-        if self._guesses:
-            guesses, accepted, contradicted = self._guess(features, logits, batch["classes"])
+        if self._class_scores:
+            class_scores, accepted, contradicted = self._guess(features, logits, batch["classes"])
             if self.delayed is not None:
                 self.delayed.add(unlabelled, [row for row in contradicted if row >= retried])
             terms["pseudo_label"] = losses.pseudo_label(
-                logits["unlabelled_second_view"], guesses, accepted
+                logits["unlabelled_second_view"], class_scores, accepted
             )
             if recipe.pseudo_contrast_weight:
                 terms["pseudo_contrast"] = recipe.pseudo_contrast_weight * losses.pseudo_contrast(
                     self.projector(features["unlabelled"][accepted]),
-                    guesses[accepted],
+                    class_scores[accepted],
                     self.projector(features["second_view"]),
                     batch["classes"],
                 )
@@ -91,13 +91,13 @@ class Objective(nn.Module):
         self, features: dict[str, Tensor], logits: dict[str, Tensor], classes: Tensor
     ) -> tuple[Tensor, Tensor, list[int]]:
         """The guesses, which are accepted, and the rows that the prototypes contradict."""
-        confidences, guesses = logits["unlabelled"].softmax(dim=1).max(dim=1)
+        confidences, class_scores = logits["unlabelled"].softmax(dim=1).max(dim=1)
         confident = confidences >= MIN_CONFIDENCE
         if self.prototypes is None:
-            return guesses, confident, []
-        accepted = confident & (self.prototypes.nearest(features["unlabelled"]) == guesses)
+            return class_scores, confident, []
+        accepted = confident & (self.prototypes.nearest(features["unlabelled"]) == class_scores)
         self.prototypes.push(
             torch.cat([features["second_view"], features["unlabelled"][accepted]]),
-            torch.cat([classes, guesses[accepted]]),
+            torch.cat([classes, class_scores[accepted]]),
         )
-        return guesses, accepted, (confident & ~accepted).nonzero().flatten().tolist()
+        return class_scores, accepted, (confident & ~accepted).nonzero().flatten().tolist()

@@ -8,15 +8,15 @@ import numpy as np
 from weed_core.common.labels import split_labels
 from weed_core.config.defaults import AUTO, BACKENDS, DEFAULT_MODEL, MIN_PLANT_FRACTION, TILE_ROWS
 from weed_core.config.settings import setting
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.detection.detections import Boxes, Detections
-from weed_core.detection.region_of_interest import MASK_DESCRIPTION, Mask
+from weed_core.detection.region_of_interest import MASK_DESCRIPTION, RegionOfInterest
 from weed_core.detection.tiles import crop_tile, lay_tiles
 from weed_core.imaging.enhance.quality import exposure_fault
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model
-from weed_core.tracking.tracker import Step, Tracker
+from weed_core.tracking.tracker import Tracker, TrackingResult
 from weed_core.tracking.votes import Votes
 
 # In a frame. Matching plants to the last frame's takes time and memory by the square of this.
@@ -50,7 +50,7 @@ class Pipeline:
     ) -> None:
         """`say` and `is_lasting` are as for Model."""
         self.settings = settings
-        self._mask = Mask(settings.mask)
+        self._mask = RegionOfInterest(settings.mask)
         self._min_fraction = settings.min_plant_fraction / self._mask.share
         self.model = Model(settings.model, settings.threads, settings.backend, say, is_lasting)
         self._tracker, self._stamp_ns = Tracker(), 0
@@ -62,7 +62,7 @@ class Pipeline:
 
     def __call__(self, pixels: Pixels) -> Detections:
         """For a picture that stands alone."""
-        return self._mask.to_frame(self._name_all(self._mask.crop(pixels)))
+        return self._mask.to_frame(self._classify_all(self._mask.crop(pixels)))
 
     def process(self, frame: Frame) -> Detections:
         """For a source's frames, in their order."""
@@ -71,7 +71,7 @@ class Pipeline:
         self._stamp_ns = frame.stamp_ns
         if frame.is_photo:
             return self(frame.pixels)
-        return self._mask.to_frame(self._follow(self._mask.crop(frame.pixels)))
+        return self._mask.to_frame(self._track(self._mask.crop(frame.pixels)))
 
     def cut(self, pixels: Pixels, box: list[int]) -> Pixels:
         """What the model sees of a detection."""
@@ -83,50 +83,52 @@ class Pipeline:
         for track in self._tracker.tracks:
             track.votes = None
 
-    def _name_all(self, pixels: Pixels) -> Detections:
+    def _classify_all(self, pixels: Pixels) -> Detections:
         fault = ""
         if self.names_tiles:
             boxes = lay_tiles(pixels, self.settings.tile_rows, self.model.metadata.input_size)
         else:
-            boxes, fault = self._find(pixels, is_drive=False)
-        names = list(self._classifier.name(self._cut(pixels, box) for box in boxes.tolist()))
-        ids = np.fromiter(self._tracker.ids, np.int64, len(names))
-        return Detections(ids, boxes, names, are_tiles=self.names_tiles, fault=fault)
+            boxes, fault = self._detect(pixels, is_drive=False)
+        predictions = list(
+            self._classifier.classify(self._cut(pixels, box) for box in boxes.tolist())
+        )
+        ids = np.fromiter(self._tracker.ids, np.int64, len(predictions))
+        return Detections(ids, boxes, predictions, are_tiles=self.names_tiles, fault=fault)
 
-    def _find(self, pixels: Pixels, is_drive: bool) -> tuple[Boxes, str]:
+    def _detect(self, pixels: Pixels, is_drive: bool) -> tuple[Boxes, str]:
         """Past the limit none, and the fault: a part of the plants would pass for all of them."""
-        boxes = find_plants(pixels, self._min_fraction, is_drive)
+        boxes = detect_plants(pixels, self._min_fraction, is_drive)
         return (boxes, "") if len(boxes) <= MAX_PLANTS else (boxes[:0], CROWDED)
 
-    def _follow(self, pixels: Pixels) -> Detections:
+    def _track(self, pixels: Pixels) -> Detections:
         plants: Boxes = np.empty((0, 4), np.int32)
         fault = ""
         if not self.names_tiles:
-            plants, fault = self._find(pixels, is_drive=True)
-        step = self._tracker.follow(pixels, plants)
-        fault = fault or exposure_fault(pixels) or ("blurred" if step.is_blurred else "")
+            plants, fault = self._detect(pixels, is_drive=True)
+        tracking = self._tracker.update(pixels, plants)
+        fault = fault or exposure_fault(pixels) or ("blurred" if tracking.is_blurred else "")
         if self.names_tiles:
-            return replace(self._name_all(pixels), is_still=step.is_still, fault=fault)
+            return replace(self._classify_all(pixels), is_still=tracking.is_still, fault=fault)
 
-        votes = self._vote(pixels, step, bool(fault))
-        tracks = [sighting.track for sighting in step.sightings]
+        votes = self._vote(pixels, tracking, bool(fault))
+        tracks = [sighting.track for sighting in tracking.sightings]
         repeated = frozenset(track.id for track in tracks if track.has_settled)
         for track, its_votes in zip(tracks, votes, strict=True):
             track.has_settled |= its_votes.are_settled
         return Detections(
             np.array([track.id for track in tracks], np.int64),
-            np.array([sighting.box for sighting in step.sightings], np.int32).reshape(-1, 4),
+            np.array([sighting.box for sighting in tracking.sightings], np.int32).reshape(-1, 4),
             [its_votes.name for its_votes in votes],
             frozenset(t.id for t, v in zip(tracks, votes, strict=True) if not v.are_settled),
             repeated,
-            is_still=step.is_still,
+            is_still=tracking.is_still,
             fault=fault,
         )
 
-    def _vote(self, pixels: Pixels, step: Step, is_poor_frame: bool) -> list[Votes]:
+    def _vote(self, pixels: Pixels, tracking: TrackingResult, is_poor_frame: bool) -> list[Votes]:
         """Names the plants that need it, and gives each sighting's votes."""
         votes, due = [], []
-        for sighting in step.sightings:
+        for sighting in tracking.sightings:
             track, area = sighting.track, sighting.box[2] * sighting.box[3]
             if track.votes is None or not track.votes.hold_for(
                 area, sighting.is_cut, is_poor_frame
@@ -136,10 +138,12 @@ class Pipeline:
             elif not (track.votes.are_enough or sighting.is_entering):
                 due.append((sighting, track.votes))
             votes.append(track.votes)
-        guesses = self._classifier.guess(self._cut(pixels, sighting.box) for sighting, _ in due)
-        for (sighting, its_votes), guess in zip(due, guesses, strict=True):
-            its_votes.add(guess, self._classifier.judge, sighting.is_leaving)
-        for sighting, its_votes in zip(step.sightings, votes, strict=True):
+        class_scores = self._classifier.scores(
+            self._cut(pixels, sighting.box) for sighting, _ in due
+        )
+        for (sighting, its_votes), scores in zip(due, class_scores, strict=True):
+            its_votes.add(scores, self._classifier.policy, sighting.is_leaving)
+        for sighting, its_votes in zip(tracking.sightings, votes, strict=True):
             if not sighting.is_entering:
-                its_votes.note_look(step.is_leap)
+                its_votes.note_look(tracking.is_leap)
         return votes

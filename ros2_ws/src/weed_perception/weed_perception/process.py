@@ -25,10 +25,10 @@ from weed_perception.nodes.enhancer import EnhancerNode
 from weed_perception.nodes.mapper import MapperNode
 from weed_perception.nodes.recorder import RecorderNode
 from weed_perception.runtime.parameters import declare, refuse_misspelt, with_readable_files
-from weed_perception.runtime.worker_node import Stage
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import Channel
 
-NODES: dict[str, Callable[[Channel], Stage]] = {
+NODES: dict[str, Callable[[Channel], WorkerNode]] = {
     "camera": CameraNode,
     "enhancer": EnhancerNode,
     "classifier": ClassifierNode,
@@ -53,7 +53,7 @@ def run_nodes(names: Sequence[str]) -> int:
     except RuntimeError as error:
         get_logger("weedscout").fatal(f"cannot use the arguments or parameter file: {error}")
         return 1
-    started: list[Stage] = []
+    started: list[WorkerNode] = []
     try:
         _spin(names, done, started)
     except (WeedscoutError, OSError) as error:
@@ -69,7 +69,7 @@ def run_nodes(names: Sequence[str]) -> int:
     return 0
 
 
-def _spin(names: Sequence[str], done: threading.Event, started: list[Stage]) -> None:
+def _spin(names: Sequence[str], done: threading.Event, started: list[WorkerNode]) -> None:
     channel = Channel()
     executor = SingleThreadedExecutor()
     with ExitStack() as clean_up:
@@ -101,7 +101,7 @@ def _spin(names: Sequence[str], done: threading.Event, started: list[Stage]) -> 
             raise node.failure
 
 
-def _finish(nodes: Sequence[Stage]) -> None:
+def _finish(nodes: Sequence[WorkerNode]) -> None:
     for node in nodes:
         node.finish()
 

@@ -17,15 +17,15 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.topics import CAMERA_INFO
 from weed_core.config.settings import build
 from weed_core.geometry.mounting import Mounting
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_sim.instruments import START_NS, Record, fixes, odometry, stamp_ns_at, weather
-from weed_sim.route import Route
-from weed_sim.scene import MOUNTING, Scene
+from weed_sim.route import PlannedRoute
+from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import Stock, drawn_stock
 from weed_sim.truth import TRUTH_FILE, TruthWriter
 
-__all__ = ["MOUNTING", "TRUTH_FILE", "Drive", "DriveSettings", "simulate_drive"]
+__all__ = ["MOUNTING", "TRUTH_FILE", "DriveSettings", "SimulatedDrive", "simulate_drive"]
 
 _FIRST_FRAME_S = 0.013  # out of step with the odometry
 _JPEG_QUALITY, _JPEG_BYTES_PER_PIXEL = 85, 0.35
@@ -34,7 +34,7 @@ Progress = Callable[[range], Iterable[int]]
 
 
 @dataclass(frozen=True)
-class Drive:
+class SimulatedDrive:
     frames: int
     plants: int
     duration_s: float
@@ -46,9 +46,9 @@ def simulate_drive(
     stock: Stock | None = None,
     mounting: Mounting = MOUNTING,
     progress: Progress = iter,
-) -> Drive:
+) -> SimulatedDrive:
     """Plants are drawn unless `stock` is given. `bag` appears only when it is whole."""
-    route = Route(build(DriveSettings, asdict(settings)))
+    route = PlannedRoute(build(DriveSettings, asdict(settings)))
     frames = range(1 + int(max(0, route.duration_s - _FIRST_FRAME_S) * settings.fps))
     if os.path.lexists(bag):
         raise WeedscoutError(f"{bag} already exists; name a new folder")
@@ -62,7 +62,7 @@ def simulate_drive(
         made = Path(scratch, bag.name)
         plants = _record(made, progress(frames), settings, stock or drawn_stock(), mounting)
         made.rename(bag)
-    return Drive(len(frames), plants, route.duration_s)
+    return SimulatedDrive(len(frames), plants, route.duration_s)
 
 
 def _record(
@@ -74,8 +74,8 @@ def _record(
 ) -> int:
     # Each has random numbers of its own, so that changing one leaves the others as they were.
     tracks, sky, air = np.random.default_rng([settings.seed, 1]).spawn(3)
-    site = Site(settings.latitude, settings.longitude, settings.heading_deg)
-    scene = Scene(settings, stock, mounting)
+    site = FieldSite(settings.latitude, settings.longitude, settings.heading_deg)
+    scene = SimulatedScene(settings, stock, mounting)
     route, optics = scene.route, scene.optics
 
     def camera(truth: TruthWriter) -> Iterator[Record]:

@@ -8,7 +8,7 @@ _RADIUS_M, _FLATTENING = 6378137.0, 1 / 298.257223563
 _ECCENTRICITY_2 = _FLATTENING * (2 - _FLATTENING)
 
 
-class Site:
+class FieldSite:
     """The field is the plane that touches the ellipsoid at the start."""
 
     def __init__(self, latitude: float, longitude: float, heading_deg: float) -> None:

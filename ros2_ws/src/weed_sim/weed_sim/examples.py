@@ -13,12 +13,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.imaging.drawn_field import FRAMES_LONG, WEEDS, draw_field
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import write_photo
 from weed_sim.layout import PLOT_M, around
-from weed_sim.scene import MOUNTING, Scene
+from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import drawn_stock
 
@@ -47,7 +47,7 @@ def _from_the_camera() -> Iterator[tuple[str, Pixels]]:
 
 
 def _from_a_drive() -> Iterator[tuple[str, Pixels]]:
-    scene = Scene(_DRIVE, drawn_stock(), MOUNTING)
+    scene = SimulatedScene(_DRIVE, drawn_stock(), MOUNTING)
     for time_s in count(_FRAME_INTERVAL_S, _FRAME_INTERVAL_S):
         options = [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
         jpeg = cv2.imencode(".jpg", scene.film.expose(time_s), options)[1]
@@ -60,7 +60,7 @@ def _from_a_drive() -> Iterator[tuple[str, Pixels]]:
 
 def _whole_plants(frame: Pixels) -> Iterator[tuple[int, int, Pixels]]:
     """Each one's middle and picture."""
-    for x, y, width, height in find_plants(frame).tolist():
+    for x, y, width, height in detect_plants(frame).tolist():
         if min(x, y, _WIDTH - x - width, _HEIGHT - y - height) > 0:
             yield x + width // 2, y + height // 2, crop_plant(frame, [x, y, width, height])
 

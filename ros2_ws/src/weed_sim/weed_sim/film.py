@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.imaging.frame import Pixels
-from weed_sim.ground import Ground
+from weed_sim.ground import GroundTexture
 from weed_sim.optics import Optics
-from weed_sim.route import Route
+from weed_sim.route import PlannedRoute
 
 _NOISE_LEVELS, _NO_NOISE = 2.5, 128
 _NOISE_SHIFTS_PX = 64
@@ -18,9 +18,9 @@ _NOISE_SHIFTS_PX = 64
 class Film:
     def __init__(
         self,
-        ground: Ground,
+        ground: GroundTexture,
         optics: Optics,
-        route: Route,
+        route: PlannedRoute,
         exposure_s: float,
         random: np.random.Generator,
     ) -> None:

@@ -20,7 +20,7 @@ _LIGHT_SAMPLES, _FULL_LIGHT = 64, 180
 _PATCH_RADII = 1.4  # a plant's own soil ends within this
 
 
-class Ground:
+class GroundTexture:
     """Pixel (column, row) has its middle at x = column / px_per_m and y = -row / px_per_m."""
 
     def __init__(

@@ -19,8 +19,8 @@ from weed_core.bags.building import (
 from weed_core.bags.writer import TF
 from weed_core.common import topics
 from weed_core.geometry.mounting import Mounting
-from weed_sim.earth import Site
-from weed_sim.route import Pose, Route
+from weed_sim.earth import FieldSite
+from weed_sim.route import PlannedRoute, TruePose
 from weed_sim.settings import DriveSettings
 
 # A topic, a stamp in nanoseconds, and the message.
@@ -61,7 +61,7 @@ def ticks(first_s: float, rate_hz: float, end_s: float) -> Iterator[float]:
     return (first_s + n / rate_hz for n in range(math.floor((end_s - first_s) * rate_hz) + 1))
 
 
-def odometry(route: Route, is_exact: bool, random: np.random.Generator) -> Iterator[Record]:
+def odometry(route: PlannedRoute, is_exact: bool, random: np.random.Generator) -> Iterator[Record]:
     stretch, overturn = 1 + random.uniform(*_DISTANCE_SLIP), 1 + random.uniform(*_PIVOT_SLIP)
     veer_deg_m = random.choice((-1, 1)) * random.uniform(*_VEER_DEG_M)
     believed = last = route.pose_at(0)
@@ -84,8 +84,8 @@ def odometry(route: Route, is_exact: bool, random: np.random.Generator) -> Itera
 
 
 def fixes(
-    route: Route,
-    site: Site,
+    route: PlannedRoute,
+    site: FieldSite,
     mounting: Mounting,
     settings: DriveSettings,
     random: np.random.Generator,
@@ -111,7 +111,7 @@ def fixes(
         yield topics.FIX, stamp_ns, message("sensor_msgs/NavSatFix", *opening, *place, *covariance)
 
 
-def weather(route: Route, random: np.random.Generator) -> Iterator[Record]:
+def weather(route: PlannedRoute, random: np.random.Generator) -> Iterator[Record]:
     for time_s in ticks(0, 1, route.duration_s):
         stamp_ns, phase = stamp_ns_at(time_s), math.sin(math.tau * time_s / _WEATHER_PERIOD_S)
         for topic, (kind, _) in topics.SENSORS.items():
@@ -121,7 +121,7 @@ def weather(route: Route, random: np.random.Generator) -> Iterator[Record]:
             yield topic, stamp_ns, sent
 
 
-def _odometry_message(stamp_ns: int, pose: Pose, speed_m_s: float, turn_rad_s: float) -> Any:
+def _odometry_message(stamp_ns: int, pose: TruePose, speed_m_s: float, turn_rad_s: float) -> Any:
     """Like most track controllers, it does not know how wrong it is."""
     position = message("geometry_msgs/Point", pose.x_m, pose.y_m, 0.0)
     place = message("geometry_msgs/Pose", position, quaternion(0, 0, pose.yaw))

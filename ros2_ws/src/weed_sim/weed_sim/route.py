@@ -12,14 +12,14 @@ from weed_sim.settings import DriveSettings
 _PIVOT_S = 2.0  # for a quarter turn
 
 
-class Pose(NamedTuple):
+class TruePose(NamedTuple):
     x_m: float
     y_m: float
     yaw: float
 
-    def after(self, distance_m: float, turn: float) -> "Pose":
+    def after(self, distance_m: float, turn: float) -> "TruePose":
         midway = self.yaw + turn / 2
-        return Pose(
+        return TruePose(
             self.x_m + distance_m * math.cos(midway),
             self.y_m + distance_m * math.sin(midway),
             self.yaw + turn,
@@ -35,7 +35,7 @@ class Pose(NamedTuple):
         return on_robot_m @ self.rotation.T + (self.x_m, self.y_m)
 
 
-class Route:
+class PlannedRoute:
     """Straight stretches and pivots, one after another."""
 
     def __init__(self, settings: DriveSettings) -> None:
@@ -45,14 +45,14 @@ class Route:
             pivot = (0.0, math.pi / 2 if row % 2 else -math.pi / 2)
             moves += [pivot, (settings.row_spacing_m, 0.0), pivot, (settings.length_m, 0.0)]
         self._moves = [move for move in moves if any(move)]
-        self._times_s, self._poses = [0.0], [Pose(0.0, 0.0, 0.0)]
+        self._times_s, self._poses = [0.0], [TruePose(0.0, 0.0, 0.0)]
         for distance_m, turn in self._moves:
             duration_s = _PIVOT_S if turn else abs(distance_m) / settings.speed_m_s
             self._times_s.append(self._times_s[-1] + duration_s)
             self._poses.append(self._poses[-1].after(distance_m, turn))
         self.duration_s = self._times_s[-1]
 
-    def pose_at(self, time_s: float) -> Pose:
+    def pose_at(self, time_s: float) -> TruePose:
         """Before the start and after the end, the robot stands."""
         if not 0 < time_s < self.duration_s:
             return self._poses[-1 if time_s > 0 else 0]

@@ -4,10 +4,10 @@ import numpy as np
 
 from weed_core.geometry.mounting import Mounting
 from weed_sim.film import Film
-from weed_sim.ground import Ground
+from weed_sim.ground import GroundTexture
 from weed_sim.layout import Layout
 from weed_sim.optics import Optics
-from weed_sim.route import Route
+from weed_sim.route import PlannedRoute
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import Stock
 
@@ -21,11 +21,11 @@ MOUNTING = Mounting(
 )
 
 
-class Scene:
+class SimulatedScene:
     def __init__(self, settings: DriveSettings, stock: Stock, mounting: Mounting) -> None:
         soil, sensor = np.random.default_rng(settings.seed).spawn(2)
-        self.route = Route(settings)
+        self.route = PlannedRoute(settings)
         self.optics = Optics(settings.width, settings.height, mounting)
         self.layout = Layout(stock, settings.plants_per_m2, settings.seed)
-        ground = Ground(self.layout, stock, self.optics.pixels_per_m, soil)
+        ground = GroundTexture(self.layout, stock, self.optics.pixels_per_m, soil)
         self.film = Film(ground, self.optics, self.route, settings.exposure_ms / 1000, sensor)

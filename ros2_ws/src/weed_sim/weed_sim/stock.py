@@ -11,7 +11,7 @@ import numpy as np
 from weed_core.common.errors import BadImageError, WeedscoutError
 from weed_core.common.labels import fold_label
 from weed_core.common.parallel import map_photos
-from weed_core.imaging.drawn_field import CROP, WEEDS, Species, draw_plant
+from weed_core.imaging.drawn_field import CROP, WEEDS, DrawnSpecies, draw_plant
 from weed_core.imaging.photos import read_photo
 from weed_core.runs.class_folders import read_class_folders
 from weed_sim.cutout import Cutout, cut_out, outline_of
@@ -81,7 +81,7 @@ def photo_stock(folder: Path, crops: list[str] | None = None) -> Stock:
 
 
 @cache
-def _draw(species: Species, seed: int) -> Cutout:
+def _draw(species: DrawnSpecies, seed: int) -> Cutout:
     radius = 256 * species.radius
     half = round(radius) + 4
     colours, cover = np.zeros((2, 2 * half, 2 * half, 3), np.uint8)

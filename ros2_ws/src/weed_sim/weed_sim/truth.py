@@ -6,10 +6,10 @@ from typing import TextIO
 
 import numpy as np
 
-from weed_sim.earth import Site
+from weed_sim.earth import FieldSite
 from weed_sim.layout import PLOT_M, Layout, Plot, Standing
 from weed_sim.optics import Optics
-from weed_sim.route import Pose
+from weed_sim.route import TruePose
 
 TRUTH_FILE = "truth.csv"
 _COLUMNS = ("label", "latitude", "longitude", "x", "y", "stamp")
@@ -17,14 +17,14 @@ _STRAYING_M = 0.05  # a sown plant may stand just outside its plot
 
 
 class TruthWriter:
-    def __init__(self, file: TextIO, layout: Layout, optics: Optics, site: Site) -> None:
+    def __init__(self, file: TextIO, layout: Layout, optics: Optics, site: FieldSite) -> None:
         self.plants = 0
         self._layout, self._optics, self._site = layout, optics, site
         self._listed: dict[Plot, int] = {}  # a bit for each plant
         self._rows = csv.writer(file, lineterminator="\n")
         self._rows.writerow(_COLUMNS)
 
-    def note_frame(self, pose: Pose, stamp_ns: int) -> None:
+    def note_frame(self, pose: TruePose, stamp_ns: int) -> None:
         rim_m = pose.place(self._optics.rim_m)
         first = ((rim_m.min(axis=0) - _STRAYING_M) // PLOT_M).astype(int).tolist()
         last = ((rim_m.max(axis=0) + _STRAYING_M) // PLOT_M).astype(int).tolist()

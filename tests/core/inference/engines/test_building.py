@@ -142,7 +142,7 @@ def test_a_real_engine_names_plants_as_its_model_does(name, tmp_path, monkeypatc
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     on_gpu, on_cpu = Model(name, backend="tensorrt"), Model(name)
     pictures = probe_pictures(on_cpu.metadata)[::-1, ::-1]
-    labels = [[plant.label for plant in Classifier(m).name(pictures)] for m in (on_gpu, on_cpu)]
+    labels = [[plant.label for plant in Classifier(m).classify(pictures)] for m in (on_gpu, on_cpu)]
     assert on_gpu.backend == "tensorrt"
     assert np.mean(np.equal(*labels)) >= 0.85
     got, expected = (m.network.embed(np.ascontiguousarray(pictures)) for m in (on_gpu, on_cpu))

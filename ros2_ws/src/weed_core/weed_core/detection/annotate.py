@@ -10,7 +10,7 @@ from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import fit_within
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 
 LONGEST_SIDE_PX = 1280
 # BGR. Blue, orange, pink and grey stay apart from leaves, and for colour-blind viewers.
@@ -46,7 +46,7 @@ def caption(pixels: Pixels, text: str, role: str) -> Pixels:
     return picture
 
 
-def tag_text(name: Name) -> str:
+def tag_text(name: Prediction) -> str:
     doubt = "?" if name.role == SUSPECTED else ""
     return name.label if name.label == UNKNOWN else f"{name.label}{doubt} {name.score:.0%}"
 

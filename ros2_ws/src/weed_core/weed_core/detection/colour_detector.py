@@ -31,7 +31,7 @@ _RIM_PX = 1
 _CROP_MARGIN = 1.15
 
 
-def find_plants(
+def detect_plants(
     pixels: Pixels, min_fraction: float = MIN_PLANT_FRACTION, is_drive: bool = False
 ) -> Boxes:
     """A box for each plant, top to bottom. Plants that touch make one box."""

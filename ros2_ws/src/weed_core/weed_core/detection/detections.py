@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 
 # (n, 4): x, y, width and height, in pixels of the upright frame.
 Boxes = NDArray[np.int32]
 
 
-class Window(NamedTuple):
+class FrameWindow(NamedTuple):
     """The part of a frame that is looked at, in pixels."""
 
     x: int
@@ -34,13 +34,13 @@ class Detection(NamedTuple):
 class Detections:
     ids: NDArray[np.int64]
     boxes: Boxes
-    names: list[Name]
+    names: list[Prediction]
     unsettled: frozenset[int] = frozenset()  # ids whose name may yet change
     repeated: frozenset[int] = frozenset()  # ids that had settled in an earlier frame
     are_tiles: bool = False
     is_still: bool = False  # the picture is the same as the one before
     fault: str = ""  # why the frame does not show the ground
-    window: Window | None = None  # what a mask leaves of the frame
+    window: FrameWindow | None = None  # what a mask leaves of the frame
 
     def __post_init__(self) -> None:
         if self.boxes.shape != (len(self.names), 4) or self.ids.shape != (len(self.names),):

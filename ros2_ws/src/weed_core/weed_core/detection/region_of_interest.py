@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.detections import Detections, Window
+from weed_core.detection.detections import Detections, FrameWindow
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 
@@ -25,12 +25,12 @@ _MIN_WINDOW_SHARE = 0.2
 _WHITE = (255, 255, 255)  # a layer that is transparent but for the parts is a mask too
 
 
-class Mask:
+class RegionOfInterest:
     """Without a file it changes nothing."""
 
     def __init__(self, name: str = "") -> None:
         self.name, self.share = name, 1.0
-        self.window: Window | None = None
+        self.window: FrameWindow | None = None
         if name:
             try:
                 self.parts = _marked(read_photo(Path(name).expanduser(), _WHITE))
@@ -61,10 +61,10 @@ class Mask:
         return replace(detections, boxes=boxes, window=self.window)
 
 
-def clear_window(parts: Parts) -> Window:
+def clear_window(parts: Parts) -> FrameWindow:
     """The largest rectangle without a part."""
     width = parts.shape[1]
-    columns, best = np.arange(width), Window(0, 0, 0, 0)
+    columns, best = np.arange(width), FrameWindow(0, 0, 0, 0)
     # For each pixel of a row: the clear column that stands on it, and how far it can be widened.
     heights, lefts, rights = np.zeros((3, width), int) + np.array([[0], [0], [width]])
     for bottom, row in enumerate(parts, 1):
@@ -76,7 +76,7 @@ def clear_window(parts: Parts) -> Window:
         at = (heights * (rights - lefts)).argmax()
         left, right, height = int(lefts[at]), int(rights[at]), int(heights[at])
         if height * (right - left) > best.width * best.height:
-            best = Window(left, bottom - height, right - left, height)
+            best = FrameWindow(left, bottom - height, right - left, height)
     if best.width * best.height < _MIN_WINDOW_SHARE * parts.size:
         raise WeedscoutError(
             f"the robot's parts leave no clear rectangle of {_MIN_WINDOW_SHARE:.0%} of the frame; "

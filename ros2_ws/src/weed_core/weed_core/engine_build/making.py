@@ -22,7 +22,7 @@ from weed_core.inference.tensorrt.agreement import Trial, disagreement
 from weed_core.inference.tensorrt.builder import build_plan
 from weed_core.inference.tensorrt.cache import FP16, PRECISIONS, EngineCache, Entry, cache_folder
 from weed_core.inference.tensorrt.engine import Engine
-from weed_core.inference.tensorrt.fp16 import halve
+from weed_core.inference.tensorrt.fp16 import to_fp16
 from weed_core.inference.tensorrt.gpu import GpuError, find_gpu
 
 
@@ -52,7 +52,7 @@ def graph_for_tensorrt(content: bytes, pictures: Pixels, precision: str) -> onnx
     model = onnx.load_from_string(content)
     dequantise(model)
     if precision == FP16:
-        halve(model, pictures)
+        to_fp16(model, pictures)
     return model
 
 

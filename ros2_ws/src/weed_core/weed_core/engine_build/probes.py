@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weed_core.detection.colour_detector import crop_plant, find_plants
+from weed_core.detection.colour_detector import crop_plant, detect_plants
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.metadata import Metadata
@@ -17,7 +17,7 @@ def probe_pictures(metadata: Metadata) -> Pixels:
     field, size = draw_field(960, 540).pixels, metadata.input_size
     noise = np.random.default_rng(0).integers(0, 256, (size, size, 3), np.uint8)
     pictures = [np.zeros_like(noise), np.full_like(noise, 255), noise, field[:24, :24]]
-    for index, box in enumerate(find_plants(field).tolist()[:_PLANTS]):
+    for index, box in enumerate(detect_plants(field).tolist()[:_PLANTS]):
         lit = crop_plant(field, box) * _EXPOSURES[index % len(_EXPOSURES)]
         pictures.append(lit.clip(0, 255).astype(np.uint8))
     return np.concatenate(list(Preparer(size, metadata.enhancement).batches(pictures)))

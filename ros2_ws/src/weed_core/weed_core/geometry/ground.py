@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.detections import Window
+from weed_core.detection.detections import FrameWindow
 from weed_core.geometry.mounting import Mounting
 
 Points = NDArray[np.complex128]
@@ -23,8 +23,8 @@ _undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
 _TILT_RAD = math.radians(0.7)
 
 
-class Ground:
-    def __init__(self, info: Any, mounting: Mounting, window: Window | None = None) -> None:
+class GroundProjector:
+    def __init__(self, info: Any, mounting: Mounting, window: FrameWindow | None = None) -> None:
         """`info` has the fields of sensor_msgs/CameraInfo."""
         self.size = info.width, info.height
         x, y, width, height = window or (0, 0, *self.size)

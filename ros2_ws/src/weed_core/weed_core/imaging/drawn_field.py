@@ -14,7 +14,7 @@ _SOIL = np.array([62, 88, 122], np.float32)
 
 
 @dataclass(frozen=True)
-class Species:
+class DrawnSpecies:
     name: str
     leaves: int
     slenderness: float
@@ -22,11 +22,11 @@ class Species:
     colour: tuple[int, int, int]
 
 
-CROP = Species("Drawn_crop", leaves=5, slenderness=0.13, radius=0.36, colour=(60, 165, 105))
+CROP = DrawnSpecies("Drawn_crop", leaves=5, slenderness=0.13, radius=0.36, colour=(60, 165, 105))
 WEEDS = (
-    Species("Drawn_cross", leaves=4, slenderness=0.42, radius=0.20, colour=(75, 150, 85)),
-    Species("Drawn_rosette", leaves=9, slenderness=0.22, radius=0.26, colour=(45, 125, 60)),
-    Species("Drawn_sprout", leaves=2, slenderness=0.38, radius=0.15, colour=(70, 175, 120)),
+    DrawnSpecies("Drawn_cross", leaves=4, slenderness=0.42, radius=0.20, colour=(75, 150, 85)),
+    DrawnSpecies("Drawn_rosette", leaves=9, slenderness=0.22, radius=0.26, colour=(45, 125, 60)),
+    DrawnSpecies("Drawn_sprout", leaves=2, slenderness=0.38, radius=0.15, colour=(70, 175, 120)),
 )
 
 
@@ -74,7 +74,7 @@ def draw_plant(
     pixels: Pixels,
     centre: tuple[int, int],
     radius: float,
-    species: Species,
+    species: DrawnSpecies,
     random: np.random.Generator,
 ) -> None:
     first_angle = random.uniform(0, 2 * np.pi)

@@ -15,7 +15,7 @@ from weed_core.inference.head import Floats
 _SIGNS_OF_A_GPU = ("/etc/nv_tegra_release", "/dev/nvidiactl")
 
 
-class Embedder(Protocol):
+class Runtime(Protocol):
     @property
     def backend(self) -> str: ...
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from weed_core.inference.head import Floats, Guesses, Indices
+from weed_core.inference.head import ClassScores, Floats, Indices
 
 _TEMPERATURES = np.geomspace(0.25, 250, 140)
 _FEW_PHOTOS_MARGIN = 0.2  # of the way from the median to the farthest
@@ -23,10 +23,10 @@ def fit_temperature(logits: Floats, classes: Indices) -> float:
     return float(min(_TEMPERATURES, key=loss))
 
 
-def familiar_limit(guesses: Guesses, classes: Indices, rejected_share: float) -> float:
+def familiar_limit(class_scores: ClassScores, classes: Indices, rejected_share: float) -> float:
     """One limit serves all classes: each has too few photos for a quantile of its own."""
-    right = guesses.classes == classes
-    distances = guesses.distances[right] if right.any() else guesses.distances
+    right = class_scores.classes == classes
+    distances = class_scores.distances[right] if right.any() else class_scores.distances
     limit = float(np.quantile(distances, 1 - rejected_share, method="weibull"))
     if len(distances) * rejected_share < 1:  # too few to show that quantile: it lies past them all
         limit += _FEW_PHOTOS_MARGIN * (limit - float(np.median(distances)))

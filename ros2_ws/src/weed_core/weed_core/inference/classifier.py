@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.backends import Embedder
-from weed_core.inference.decision_policy import Judge, Name
-from weed_core.inference.head import Floats, Guesses, apply_head
+from weed_core.inference.backends import Runtime
+from weed_core.inference.decision_policy import DecisionPolicy, Prediction
+from weed_core.inference.head import ClassScores, Floats, apply_head
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
 
@@ -18,25 +18,27 @@ class Classifier:
         self.model = model
         self._prepare = Preparer(model.metadata.input_size, model.metadata.enhancement)
         try:
-            self.judge = Judge(model.metadata, crops, watched)
+            self.policy = DecisionPolicy(model.metadata, crops, watched)
         except WeedscoutError as error:
             raise WeedscoutError(f"{model.path}: {error}") from error
 
-    def name(self, pictures: Iterable[Pixels]) -> Iterator[Name]:
+    def classify(self, pictures: Iterable[Pixels]) -> Iterator[Prediction]:
         """One name for each picture, in order, holding one full-size picture at a time."""
-        for guesses in self._guess_batches(pictures):
-            yield from self.judge(guesses)
+        for class_scores in self._score_batches(pictures):
+            yield from self.policy(class_scores)
 
-    def guess(self, pictures: Iterable[Pixels]) -> Iterator[Guesses]:
+    def scores(self, pictures: Iterable[Pixels]) -> Iterator[ClassScores]:
         """For each picture on its own, before it is judged."""
-        for classes, chances, distances in self._guess_batches(pictures):
-            yield from map(Guesses, classes[:, None], chances[:, None], distances[:, None])
+        for classes, probabilities, distances in self._score_batches(pictures):
+            yield from map(
+                ClassScores, classes[:, None], probabilities[:, None], distances[:, None]
+            )
 
-    def _guess_batches(self, pictures: Iterable[Pixels]) -> Iterator[Guesses]:
+    def _score_batches(self, pictures: Iterable[Pixels]) -> Iterator[ClassScores]:
         for embeddings in embed(self.model.network, self._prepare, pictures):
             yield apply_head(self.model.metadata.head, embeddings)
 
 
-def embed(network: Embedder, prepare: Preparer, pictures: Iterable[Pixels]) -> Iterator[Floats]:
+def embed(network: Runtime, prepare: Preparer, pictures: Iterable[Pixels]) -> Iterator[Floats]:
     """The pictures' embeddings, a batch at a time."""
     return map(network.embed, prepare.batches(pictures))

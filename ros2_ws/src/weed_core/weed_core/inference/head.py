@@ -50,9 +50,9 @@ class Head:
         return centres, np.square(centres).sum(axis=1)
 
 
-class Guesses(NamedTuple):
+class ClassScores(NamedTuple):
     classes: Indices
-    chances: Floats  # (pictures, classes)
+    probabilities: Floats  # (pictures, classes)
     distances: Floats  # from the guessed class's nearest centre
 
 
@@ -64,12 +64,12 @@ def logits_of(head: Head, embeddings: Floats) -> Floats:
     return np.asarray((embeddings @ head.weights.T + head.bias) / head.temperature, np.float32)
 
 
-def chances_of(logits: Floats) -> Floats:
+def probabilities_of(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=1, keepdims=True), np.float32)
 
 
-def apply_head(head: Head, embeddings: Floats) -> Guesses:
+def apply_head(head: Head, embeddings: Floats) -> ClassScores:
     logits = logits_of(head, embeddings)
     classes = logits.argmax(axis=1)
     points = head.as_compared(embeddings @ head.projection.T)
@@ -77,4 +77,4 @@ def apply_head(head: Head, embeddings: Floats) -> Guesses:
     remoteness = squared_lengths - 2 * points @ centres.T
     nearest = np.where(head.centre_classes == classes[:, None], remoteness, np.inf).argmin(axis=1)
     distances = np.linalg.norm(points - centres[nearest], axis=1)
-    return Guesses(classes, chances_of(logits), distances)
+    return ClassScores(classes, probabilities_of(logits), distances)

@@ -10,7 +10,7 @@ import onnxruntime
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
 from weed_core.config.defaults import DEFAULT_MODEL, ONNXRUNTIME
-from weed_core.inference.backends import Embedder, wants_tensorrt
+from weed_core.inference.backends import Runtime, wants_tensorrt
 from weed_core.inference.metadata import (
     METADATA_KEY,
     Metadata,
@@ -47,7 +47,7 @@ class Model:
                 f"{self.path} is not an ONNX file that ONNX Runtime can load"
             ) from error
         self.metadata = self._read_metadata(on_cpu.session)
-        self.network: Embedder = on_cpu
+        self.network: Runtime = on_cpu
         if wants_tensorrt(backend):
             from weed_core.inference.tensorrt.serving import serve
 

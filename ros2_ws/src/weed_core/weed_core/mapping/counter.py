@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.detection.detections import Boxes, Detections
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.odometry import Pose
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 
 # A plant is measured best in the middle of the view, but must be on disk within a second.
 _PATIENCE_NS = 400_000_000
@@ -34,21 +34,21 @@ class Place(NamedTuple):
 class Candidate:
     id: int
     first_ns: int
-    name: Name
+    name: Prediction
     is_trusted: bool
     stamp_ns: int
     last_ns: int
     place: Place | None = None
 
 
-class Counter:
+class PlantCounter:
     def __init__(self) -> None:
         self._candidates: dict[int, Candidate] = {}
         self._is_placed: OrderedDict[int, bool] = OrderedDict()
         self._last_ns: int | None = None
 
     def see(
-        self, stamp_ns: int, detections: Detections, view: tuple[Ground, Pose] | None
+        self, stamp_ns: int, detections: Detections, view: tuple[GroundProjector, Pose] | None
     ) -> list[Candidate]:
         """Returns the plants to count now."""
         # One that was counted without a position is placed when it can be.
@@ -107,7 +107,7 @@ def _observe(candidate: Candidate, stamp_ns: int, place: Place) -> bool:
     return best.is_in_view and (is_receding or has_waited)
 
 
-def _places(boxes: Boxes, ground: Ground, pose: Pose) -> Iterator[Place]:
+def _places(boxes: Boxes, ground: GroundProjector, pose: Pose) -> Iterator[Place]:
     starts, sides = boxes[:, :2].astype(float), boxes[:, 2:].astype(float)
     cut_before, cut_after = starts <= ground.start_px, starts + sides >= ground.end_px
     # Plants are about as wide as long, which tells where the middle of a cut one is.

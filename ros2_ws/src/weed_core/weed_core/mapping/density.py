@@ -18,7 +18,7 @@ _MIN_SEEN_M2 = 0.15
 _FULL_SCALE_PER_M2 = 20.0
 
 
-class Window(NamedTuple):
+class DensityWindow(NamedTuple):
     origin_x_m: float
     origin_y_m: float
     cell_m: float
@@ -26,7 +26,7 @@ class Window(NamedTuple):
     full_scale: float
 
 
-class Density:
+class DensityMap:
     def __init__(self) -> None:
         self._sums: OrderedDict[Cell, list[float]] = OrderedDict()
         self.is_of_tiles = False
@@ -46,7 +46,7 @@ class Density:
             sums[0] += is_weed * area_m2
             sums[1] += area_m2
 
-    def window(self, around: complex) -> Window:
+    def window(self, around: complex) -> DensityWindow:
         first = np.floor(np.array([around.real, around.imag]) / CELL_M) - _WINDOW_CELLS // 2
         places = np.reshape(list(self._sums), (-1, 2)) - first
         weeds, seen_m2 = np.reshape(list(self._sums.values()), (-1, 2)).T
@@ -55,7 +55,7 @@ class Density:
         columns, rows = places[shown].astype(int).T
         cells[rows, columns] = weeds[shown] / seen_m2[shown]
         x, y = (first * CELL_M).tolist()
-        return Window(x, y, CELL_M, cells, 1.0 if self.is_of_tiles else _FULL_SCALE_PER_M2)
+        return DensityWindow(x, y, CELL_M, cells, 1.0 if self.is_of_tiles else _FULL_SCALE_PER_M2)
 
     def _cell(self, cell: Cell) -> list[float]:
         if len(self._sums) > _KEPT_CELLS:

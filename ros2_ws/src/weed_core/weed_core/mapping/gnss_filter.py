@@ -53,7 +53,7 @@ class State(NamedTuple):
 _IGNORANCE = State(0j, 0j, _UNKNOWN_POSITION, 0j, _UNKNOWN_HEADING)
 
 
-class Plane:
+class LocalPlane:
     """Metres around a point. The filter's factor absorbs this simple projection's distortion."""
 
     def __init__(self, latitude: float, longitude: float) -> None:
@@ -73,7 +73,7 @@ class Plane:
         return self._latitude + position.imag / self._north_m, longitude
 
 
-class Tie:
+class GnssOdometryFilter:
     def __init__(self) -> None:
         self.state = _IGNORANCE
         self.pose: Pose | None = None

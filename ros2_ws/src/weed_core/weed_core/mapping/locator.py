@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any
 
 from weed_core.geometry.odometry import Odometry, Pose
-from weed_core.mapping.gnss_filter import Fix, Plane, Tie
+from weed_core.mapping.gnss_filter import Fix, GnssOdometryFilter, LocalPlane
 from weed_core.mapping.log import SurveyLog
 
 # One pose is used and stored for so much travel, with a fix and without.
@@ -38,8 +38,8 @@ class Locator:
         self.last_fix_ns: int | None = None  # of those that had a pose
         self._fixed_at_m = -math.inf
         self._odometry, self._log = odometry, log
-        self._tie = Tie()
-        self._plane: Plane | None = None
+        self._gnss_filter = GnssOdometryFilter()
+        self._plane: LocalPlane | None = None
         self._waiting: deque[tuple[int, float, float, float]] = deque(maxlen=_MAX_WAITING_FIXES)
 
     def add_fix(self, stamp_ns: int, message: Any) -> None:
@@ -57,16 +57,19 @@ class Locator:
         while self._waiting and self._waiting[0][0] <= stamp_ns:
             self._use(*self._waiting.popleft())
         if self._travel_to(pose) >= _POSE_SPACING_M:
-            self._tie.advance(pose)
+            self._gnss_filter.advance(pose)
             self._log.pose(stamp_ns, pose)
 
     def on_earth(self, pose: Pose, offset: complex) -> tuple[complex, float] | None:
         """A point beside the robot: its position on the plane, and that one's sigma."""
-        if not (self._tie.pose and self._tie.knows_heading):
+        if not (self._gnss_filter.pose and self._gnss_filter.knows_heading):
             return None
-        step, arm = pose.position - self._tie.pose.position, pose.place(offset) - pose.position
-        position, variance = self._tie.state.place(step, arm)
-        return position, math.sqrt(max(variance, 0) + self._tie.fix_sigma_m**2)
+        step, arm = (
+            pose.position - self._gnss_filter.pose.position,
+            pose.place(offset) - pose.position,
+        )
+        position, variance = self._gnss_filter.state.place(step, arm)
+        return position, math.sqrt(max(variance, 0) + self._gnss_filter.fix_sigma_m**2)
 
     def degrees(self, earth: tuple[complex, float] | None) -> tuple[float, ...]:
         """What `on_earth` gave, as latitude and longitude, or nothing."""
@@ -75,22 +78,24 @@ class Locator:
     def bearings(self, pose: Pose) -> tuple[float, ...]:
         """The robot's latitude, longitude and heading from east, or nothing."""
         degrees = self.degrees(self.on_earth(pose, 0j))
-        return degrees and (*degrees, pose.yaw + cmath.phase(self._tie.state.factor))
+        return degrees and (*degrees, pose.yaw + cmath.phase(self._gnss_filter.state.factor))
 
     def _use(self, stamp_ns: int, latitude: float, longitude: float, sigma_m: float) -> None:
         if not (pose := self._odometry.at(stamp_ns)):
             return
         self.last_fix_ns = stamp_ns
-        is_better = 2 * sigma_m < self._tie.fix_sigma_m
+        is_better = 2 * sigma_m < self._gnss_filter.fix_sigma_m
         if is_better or pose.travel_m - self._fixed_at_m >= _FIX_SPACING_M:
             self._fixed_at_m = pose.travel_m
             # A fix may come after a later pose has been stored.
             pose = pose._replace(travel_m=pose.travel_m - min(0, self._travel_to(pose)))
-            self._plane = self._plane or Plane(latitude, longitude)
+            self._plane = self._plane or LocalPlane(latitude, longitude)
             fix = Fix(self._plane.position(latitude, longitude), sigma_m, self.antenna)
-            self._tie.advance(pose)
-            self._tie.correct(pose, stamp_ns / 1e9, fix)
+            self._gnss_filter.advance(pose)
+            self._gnss_filter.correct(pose, stamp_ns / 1e9, fix)
             self._log.fix(stamp_ns, pose, latitude, longitude, fix)
 
     def _travel_to(self, pose: Pose) -> float:
-        return pose.travel_m - self._tie.pose.travel_m if self._tie.pose else math.inf
+        return (
+            pose.travel_m - self._gnss_filter.pose.travel_m if self._gnss_filter.pose else math.inf
+        )

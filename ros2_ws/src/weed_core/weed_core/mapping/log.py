@@ -8,7 +8,7 @@ from typing import Any
 from weed_core.common.journal import Journal
 from weed_core.geometry.ground import Points, as_pairs
 from weed_core.geometry.odometry import Pose
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 from weed_core.mapping.counter import Candidate
 from weed_core.mapping.gnss_filter import Fix
 
@@ -69,11 +69,11 @@ class SurveyLog:
             record["is_repeat"] = True
         self._write("plant", **record, **_where(earth))
 
-    def tile(self, pose: Pose, corners: Points, name: Name, earth: Earth = ()) -> None:
+    def tile(self, pose: Pose, corners: Points, name: Prediction, earth: Earth = ()) -> None:
         pairs = as_pairs(corners).round(_DIGITS).tolist()
         self._write("tile", pose=_numbers(pose), corners=pairs, **name._asdict(), **_where(earth))
 
-    def unplaced_tiles(self, names: list[Name]) -> None:
+    def unplaced_tiles(self, names: list[Prediction]) -> None:
         counts = Counter((name.label, name.role) for name in names)
         self._write("tiles", counts=[[*kind, count] for kind, count in counts.items()])
 

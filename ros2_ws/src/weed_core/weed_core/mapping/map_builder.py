@@ -10,14 +10,14 @@ import numpy as np
 
 from weed_core.common.roles import WEED
 from weed_core.detection.detections import Detections
-from weed_core.geometry.ground import Ground, Points
+from weed_core.geometry.ground import GroundProjector, Points
 from weed_core.geometry.odometry import Pose
-from weed_core.mapping.counter import Candidate, Counter, Place
-from weed_core.mapping.density import Density
+from weed_core.mapping.counter import Candidate, Place, PlantCounter
+from weed_core.mapping.density import DensityMap
 from weed_core.mapping.locator import Locator
 from weed_core.mapping.log import SurveyLog
 from weed_core.mapping.plant import Plant
-from weed_core.mapping.revisits import Repeats
+from weed_core.mapping.revisits import RevisitFilter
 
 # As shares of the view's breadth: how often a view is stored, and how far frames may lie apart
 # for each plant between them to be whole in one.
@@ -28,37 +28,37 @@ _MAX_STILL_M, _MAX_STILL_NS = 0.04, 5 * 10**9
 _BOX_CORNERS = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
 
 
-class Scene(NamedTuple):
+class FrameDetections(NamedTuple):
     stamp_ns: int
     size: tuple[int, int]
     detections: Detections
     is_photo: bool = False
 
 
-class View(NamedTuple):
+class GroundView(NamedTuple):
     stamp_ns: int
-    ground: Ground
+    ground: GroundProjector
     pose: Pose
 
     def place(self, offsets: Points) -> Points:
         return self.pose.position + offsets * cmath.rect(1, self.pose.yaw)
 
-    def moved_m(self, other: "View") -> float:
+    def moved_m(self, other: "GroundView") -> float:
         return other.pose.movement_m(self.pose.position, self.pose.yaw)
 
 
-class Surveyor:
+class MapBuilder:
     def __init__(self, log: SurveyLog, locator: Locator, publish: Callable[[Plant], None]) -> None:
         self.counts: collections.Counter[tuple[str, str]] = collections.Counter()
         self.published = 0
-        self.density = Density()
+        self.density = DensityMap()
         self._log, self._locator, self._publish = log, locator, publish
-        self._counter, self._repeats = Counter(), Repeats()
-        self._last: View | None = None
-        self._stored: View | None = None
-        self._last_changed: View | None = None
+        self._counter, self._repeats = PlantCounter(), RevisitFilter()
+        self._last: GroundView | None = None
+        self._stored: GroundView | None = None
+        self._last_changed: GroundView | None = None
 
-    def count(self, scene: Scene) -> None:
+    def count(self, scene: FrameDetections) -> None:
         if self._last:
             self.pause()
         if scene.detections.are_tiles:
@@ -66,9 +66,11 @@ class Surveyor:
             return
         self._report(self._counter.see(scene.stamp_ns, scene.detections, None))
 
-    def map(self, scene: Scene, ground: Ground, pose: Pose, is_pivoting: bool) -> str:
+    def map(
+        self, scene: FrameDetections, ground: GroundProjector, pose: Pose, is_pivoting: bool
+    ) -> str:
         """Returns what is wrong with the frame, if anything."""
-        view, detections = View(scene.stamp_ns, ground, pose), scene.detections
+        view, detections = GroundView(scene.stamp_ns, ground, pose), scene.detections
         is_frozen = self._is_frozen(view, detections.is_still)
         fault = detections.fault or ("frozen or covered" if is_frozen else "")
         if fault or is_pivoting:
@@ -94,14 +96,14 @@ class Surveyor:
         self._last = self._stored = None
 
     def forget_ids(self) -> None:
-        self._counter = Counter()
+        self._counter = PlantCounter()
 
     def forget_odometry(self) -> None:
         self.pause()
         self._repeats.forget_odometry()
-        self.density, self._last_changed = Density(), None
+        self.density, self._last_changed = DensityMap(), None
 
-    def _is_frozen(self, view: View, is_still: bool) -> bool:
+    def _is_frozen(self, view: GroundView, is_still: bool) -> bool:
         since = self._last_changed
         if since and is_still and view.moved_m(since) > _MAX_STILL_M:
             return True
@@ -110,14 +112,14 @@ class Surveyor:
             self._last_changed = view
         return False
 
-    def _is_due(self, view: View, are_tiles: bool) -> bool:
+    def _is_due(self, view: GroundView, are_tiles: bool) -> bool:
         if not self._stored:
             return True
         moved_m = view.moved_m(self._stored)
         is_old = view.stamp_ns - self._stored.stamp_ns >= _MAX_VIEW_AGE_NS and not are_tiles
         return moved_m >= (_MIN_VIEW_MOVE_M if is_old else _VIEW_SPACING * view.ground.breadth_m)
 
-    def _store(self, view: View, detections: Detections | None) -> None:
+    def _store(self, view: GroundView, detections: Detections | None) -> None:
         outline, before = view.ground.outline, self._stored
         self._stored = view
         if detections is not None and detections.are_tiles:
@@ -128,7 +130,7 @@ class Surveyor:
         if not self.density.is_of_tiles:
             self.density.add_view(view.place(outline), before.place(outline) if before else None)
 
-    def _store_tiles(self, view: View, tiles: Detections) -> None:
+    def _store_tiles(self, view: GroundView, tiles: Detections) -> None:
         boxes = tiles.boxes[:, None].astype(float)
         corners = view.ground.project(boxes[..., :2] + boxes[..., 2:] * _BOX_CORNERS)
         in_range = view.ground.shows(corners.mean(axis=1))

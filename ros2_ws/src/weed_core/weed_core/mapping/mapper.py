@@ -12,13 +12,13 @@ from typing import Any
 from weed_core.common import topics
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import SUSPECTED
-from weed_core.detection.detections import Window
-from weed_core.geometry.ground import Ground
+from weed_core.detection.detections import FrameWindow
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.odometry import MAX_GAP_NS, Odometry
 from weed_core.mapping.locator import Locator
 from weed_core.mapping.log import SurveyLog
-from weed_core.mapping.map_builder import Scene, Surveyor
+from weed_core.mapping.map_builder import FrameDetections, MapBuilder
 from weed_core.mapping.plant import Plant
 
 _MAX_WAIT_NS, _MAX_WAITING_FRAMES = 4 * 10**9, 1000
@@ -33,16 +33,16 @@ class Mapper:
         self.log = SurveyLog()
         self.odometry = Odometry()
         self._locator = Locator(self.odometry, self.log)
-        self.surveyor = Surveyor(self.log, self._locator, publish)
+        self.map_builder = MapBuilder(self.log, self._locator, publish)
         self.status = ""  # what keeps the last frame off the map, or off the earth
         self.is_blind = False  # the last frame did not show the ground
         self.stamp_ns = 0  # of the newest frame
         self._mounting = Mounting()
         self._info: Any = None
-        self._window: Window | None = None
+        self._window: FrameWindow | None = None
         self._lens: tuple[Any, ...] = ()
-        self._ground: Ground | str = "there is no calibration"
-        self._waiting: deque[Scene] = deque()
+        self._ground: GroundProjector | str = "there is no calibration"
+        self._waiting: deque[FrameDetections] = deque()
         self._first_ns: int | None = None
         self._frames = 0
         self._readings_ns: dict[str, int] = {}
@@ -73,7 +73,7 @@ class Mapper:
             value = getattr(message, topics.SENSORS[topic][1])
             self.log.reading(stamp_ns, topic.rpartition("/")[2], value)
 
-    def see(self, scene: Scene) -> None:
+    def see(self, scene: FrameDetections) -> None:
         if scene.stamp_ns < self.stamp_ns:
             self.flush()
             self._first_ns, self.odometry.may_step_back = None, True
@@ -88,16 +88,16 @@ class Mapper:
         """Waits no longer, for poses or for a better look."""
         while self._waiting:
             self._map(self._waiting.popleft())
-        self.surveyor.pause()
+        self.map_builder.pause()
 
     def start_anew(self) -> None:
         """For detections whose ids have nothing to do with the earlier ones."""
         self.close()
-        self.surveyor.forget_ids()
+        self.map_builder.forget_ids()
 
     def summary(self) -> str:
         counts: Counter[str] = Counter()
-        for (label, role), count in self.surveyor.counts.items():
+        for (label, role), count in self.map_builder.counts.items():
             counts[f"{label}, {role}" if role == SUSPECTED else label] += count
         lines = [f"{counts.total()} plants"] if counts else []
         lines += (f"{count:>8}  {label}" for label, count in counts.most_common())
@@ -118,7 +118,7 @@ class Mapper:
         self.odometry.frame_id = message.header.frame_id
         if self.odometry.add(stamp_ns, complex(point.x, point.y), yaw):
             self._locator.forget_waiting()
-            self.surveyor.forget_odometry()
+            self.map_builder.forget_odometry()
         self._work()
 
     def _find_ground(self) -> None:
@@ -128,7 +128,7 @@ class Mapper:
             self._ground = "camera_height_m is not set"
         else:
             try:
-                self._ground = Ground(self._info, self._mounting, self._window)
+                self._ground = GroundProjector(self._info, self._mounting, self._window)
             except WeedscoutError as error:
                 self._ground = str(error)
 
@@ -136,7 +136,7 @@ class Mapper:
         while self._waiting and not self._is_worth_waiting(self._waiting[0]):
             self._map(self._waiting.popleft())
 
-    def _is_worth_waiting(self, scene: Scene) -> bool:
+    def _is_worth_waiting(self, scene: FrameDetections) -> bool:
         is_overdue = self.stamp_ns - scene.stamp_ns > _MAX_WAIT_NS
         if scene.is_photo or is_overdue or len(self._waiting) > _MAX_WAITING_FRAMES:
             return False
@@ -147,7 +147,7 @@ class Mapper:
             return is_early and self._frames < _MAX_EARLY_FRAMES
         return self.odometry.may_step_back or 0 < scene.stamp_ns - newest_ns <= 2 * MAX_GAP_NS
 
-    def _map(self, scene: Scene) -> None:
+    def _map(self, scene: FrameDetections) -> None:
         if scene.detections.window != self._window:
             self._window = scene.detections.window
             self._find_ground()
@@ -165,27 +165,27 @@ class Mapper:
             self._count(scene, self._why_no_pose(scene))
         else:
             is_pivoting = self.odometry.is_pivoting(scene.stamp_ns, pose)
-            fault = self.surveyor.map(scene, ground, pose, is_pivoting)
+            fault = self.map_builder.map(scene, ground, pose, is_pivoting)
             self.is_blind = bool(fault)
             self.status = f"frames are {fault}, so no ground is mapped" if fault else ""
             self.log.frame(self.status)
             self.status = self.status or self._why_off_the_earth(scene)
 
-    def _count(self, scene: Scene, reason: str) -> None:
+    def _count(self, scene: FrameDetections, reason: str) -> None:
         self.status = f"{reason}, so {_COUNTS_ONLY}"
         self.log.frame(self.status)
-        self.surveyor.count(scene)
+        self.map_builder.count(scene)
         if scene.detections.fault:
             self.status = f"frames are {scene.detections.fault}, and {self.status}"
 
-    def _why_no_pose(self, scene: Scene) -> str:
+    def _why_no_pose(self, scene: FrameDetections) -> str:
         if (newest_ns := self.odometry.newest_ns) is None:
             return "there is no odometry"
         if newest_ns < scene.stamp_ns:
             return "the odometry has stopped, or its stamps lag the images'"
         return "the odometry has no pose at the images' stamps"
 
-    def _why_off_the_earth(self, scene: Scene) -> str:
+    def _why_off_the_earth(self, scene: FrameDetections) -> str:
         if scene.stamp_ns - (self._first_ns or 0) < _NO_FIX_AFTER_NS:
             return ""
         if (fix_ns := self._locator.last_fix_ns) is None:

@@ -19,7 +19,7 @@ _EARTH_REACH = 2.0  # both sightings have the receiver's error too
 _MAX_SIZE_RATIO = 1.4
 
 
-class Repeats:
+class RevisitFilter:
     def __init__(self) -> None:
         self._by_id: OrderedDict[int, Remembered] = OrderedDict()
         self._on_earth = Memory(_EARLIER_PLANTS)

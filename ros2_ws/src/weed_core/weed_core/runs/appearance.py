@@ -11,7 +11,7 @@ _SIDE = 48
 _MIN_CORRELATION = 0.82
 
 
-class Repeats:
+class AppearanceMatcher:
     def __init__(self) -> None:
         self._prints = np.zeros((_REMEMBERED, THUMBPRINT_LENGTH), np.float32)
         self._numbers = np.zeros(_REMEMBERED, np.int64)

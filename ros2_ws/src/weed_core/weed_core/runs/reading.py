@@ -16,7 +16,7 @@ from weed_core.geometry.odometry import JUMP_M
 from weed_core.imaging.photos import RUN_FILE
 from weed_core.mapping.log import SURVEY_FILE
 from weed_core.runs.folders import DETECTIONS_FILE, FORMAT_VERSION
-from weed_core.runs.route import Route
+from weed_core.runs.route import SmoothedRoute
 from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Texts, Tiles, Views
 
 Record = dict[str, Any]
@@ -77,7 +77,7 @@ def _kind(label: str, role: str) -> Kind:
 class _Reader:
     def __init__(self) -> None:
         self.notes: list[str] = []
-        self._route = Route()
+        self._route = SmoothedRoute()
         self._kinds: dict[Kind, int] = {}
         self._plants, self._views, self._tiles = array("d"), array("d"), array("d")
         self._outlines: list[list[complex]] = []

@@ -8,7 +8,7 @@ from weed_core.common.files import write_atomically
 _BLOCK_BYTES = 4096
 
 
-class Shelf:
+class Reservoir:
     def __init__(self, budget_bytes: float) -> None:
         self._room = budget_bytes
         self._kept: list[tuple[Path, int]] = []

@@ -5,16 +5,23 @@ from typing import Any
 import numpy as np
 
 from weed_core.geometry.odometry import JUMP_M, Pose
-from weed_core.mapping.gnss_filter import MAX_HEADING_VARIANCE, Fix, Plane, State, Tie, smooth
+from weed_core.mapping.gnss_filter import (
+    MAX_HEADING_VARIANCE,
+    Fix,
+    GnssOdometryFilter,
+    LocalPlane,
+    State,
+    smooth,
+)
 from weed_core.runs.survey import Numbers
 
 
-class Route:
+class SmoothedRoute:
     def __init__(self) -> None:
         self.poses: list[list[float]] = []
         self.has_fixes = False
-        self._plane = Plane(0, 0)
-        self._tie = Tie()
+        self._plane = LocalPlane(0, 0)
+        self._gnss_filter = GnssOdometryFilter()
         self._predicted: list[State] = []
         self._states: list[State] = []
         self._stamps: list[float] = []
@@ -23,19 +30,19 @@ class Route:
     def add(self, record: dict[str, Any]) -> None:
         x, y, yaw, travel_m = record["pose"]
         pose = Pose(complex(x, y), yaw, travel_m)
-        self._tie.advance(pose)
-        predicted, sigma_m = self._tie.state, np.nan
+        self._gnss_filter.advance(pose)
+        predicted, sigma_m = self._gnss_filter.state, np.nan
         if "fix" in record:
             latitude, longitude, sigma_m = record["fix"]
             if not self.has_fixes:
-                self._plane, self.has_fixes = Plane(latitude, longitude), True
+                self._plane, self.has_fixes = LocalPlane(latitude, longitude), True
             antenna = complex(*record["antenna"])
             fix = Fix(self._plane.position(latitude, longitude), sigma_m, antenna)
-            self._tie.correct(pose, record["stamp"], fix)
+            self._gnss_filter.correct(pose, record["stamp"], fix)
         self.poses.append([x, y, yaw, travel_m])
         self._stamps.append(record["stamp"])
         self._predicted.append(predicted)
-        self._states.append(self._tie.state)
+        self._states.append(self._gnss_filter.state)
         self._fix_sigmas_m.append(sigma_m)
 
     def finish(self) -> bool:

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from weed_core.common.labels import as_file_name
 from weed_core.common.roles import SUSPECTED
-from weed_core.detection.detections import Detection, Detections, Window
+from weed_core.detection.detections import Detection, Detections, FrameWindow
 from weed_core.detection.portrait import portrait
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.inference.decision_policy import SURE_SCORE
 from weed_core.pipeline import Pipeline
-from weed_core.runs.appearance import Repeats
+from weed_core.runs.appearance import AppearanceMatcher
 from weed_core.runs.folders import PLANTS, SUSPECTED_PLANTS, UNCHECKED, UNNAMED
-from weed_core.runs.reservoir import Shelf
+from weed_core.runs.reservoir import Reservoir
 
 # Of the budget. Suspects have their own, so that they are kept whatever else is.
 _UNSURE_SHARE, _SURE_SHARE, _SUSPECT_SHARE = 0.65, 0.15, 0.2
@@ -22,13 +22,16 @@ _MIN_SUSPECT_BYTES = 10e6
 _SURE_SAMPLE = 10
 
 
-class Keeper:
+class SampleCollector:
     def __init__(self, run: Path, budget_mb: float, on_unsure: Callable[[Path], None]) -> None:
         self._run, self._on_unsure, self._keeps_plants = run, on_unsure, budget_mb > 0
         budget = 1e6 * budget_mb
-        self._unsure, self._sure = Shelf(_UNSURE_SHARE * budget), Shelf(_SURE_SHARE * budget)
-        self._suspects = Shelf(_SUSPECT_SHARE * budget or _MIN_SUSPECT_BYTES)
-        self._repeats, self._suspect_repeats = Repeats(), Repeats()
+        self._unsure, self._sure = (
+            Reservoir(_UNSURE_SHARE * budget),
+            Reservoir(_SURE_SHARE * budget),
+        )
+        self._suspects = Reservoir(_SUSPECT_SHARE * budget or _MIN_SUSPECT_BYTES)
+        self._repeats, self._suspect_repeats = AppearanceMatcher(), AppearanceMatcher()
         self._sure_counts: Counter[str] = Counter()
         self._suspect_photos: dict[int, str] = {}
         self._photos_in_view: dict[int, str | None] = {}
@@ -44,7 +47,7 @@ class Keeper:
             )
         for plant in detections.newly_settled() if self._keeps_plants else ():
             picture = pipeline.cut(frame.pixels, plant.box)
-            window = detections.window or Window(0, 0, *frame.pixels.shape[1::-1])
+            window = detections.window or FrameWindow(0, 0, *frame.pixels.shape[1::-1])
             is_whole = pipeline.names_tiles or frame.is_photo or not _is_cut(window, plant.box)
             if is_whole and self._repeats.identify(picture)[1]:
                 self._keep(plant, picture, _name(frame, plant))
@@ -74,7 +77,7 @@ def _name(frame: Frame, plant: Detection) -> str:
     return f"{frame.index:06d}-{plant.id}"
 
 
-def _is_cut(window: Window, box: list[int]) -> bool:
+def _is_cut(window: FrameWindow, box: list[int]) -> bool:
     """By the frame's edge, and small enough that others of its kind will be seen whole."""
     x, y, width, height = box
     left, top, columns, rows = window

@@ -7,7 +7,7 @@ from weed_core.common import topics
 from weed_core.detection.detections import Detections
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
-from weed_core.mapping.map_builder import Scene
+from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant
 
@@ -29,4 +29,4 @@ class FrameMapper(Mapper):
             if topic != self._ignored:
                 self.receive(topic, message)
         height, width = frame.pixels.shape[:2]
-        self.see(Scene(frame.stamp_ns, (width, height), detections, frame.is_photo))
+        self.see(FrameDetections(frame.stamp_ns, (width, height), detections, frame.is_photo))

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable
 
 from weed_core.common.roles import UNKNOWN
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 
 _MIN_PLANTS = 5
 _ADVICE = (
@@ -13,14 +13,14 @@ _ADVICE = (
 )
 
 
-class Strangeness:
+class UnknownRateMonitor:
     """Over the last `plants`, so that it follows a change of field or model."""
 
     def __init__(self, plants: int = 100_000) -> None:
         self._is_unknown: deque[bool] = deque(maxlen=plants)
         self._unknown = 0
 
-    def count(self, names: Iterable[Name]) -> None:
+    def count(self, names: Iterable[Prediction]) -> None:
         for name in names:
             if len(self._is_unknown) == self._is_unknown.maxlen:
                 self._unknown -= self._is_unknown[0]

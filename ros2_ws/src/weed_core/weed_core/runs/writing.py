@@ -19,8 +19,8 @@ from weed_core.pipeline import Pipeline
 from weed_core.runs.folders import DETECTIONS_FILE, FORMAT_VERSION
 from weed_core.runs.groups import Grouper
 from weed_core.runs.reading import read_description
-from weed_core.runs.sample_collector import Keeper
-from weed_core.runs.unknown_rate import Strangeness
+from weed_core.runs.sample_collector import SampleCollector
+from weed_core.runs.unknown_rate import UnknownRateMonitor
 
 # Photos of plants stop with the bag, then pictures and then detections, so that the plants, the
 # poses and the outbox keep their room.
@@ -41,7 +41,7 @@ class RunWriter:
         self._is_full = False
         self._pictures, self._keep_mb = pictures, keep_mb
         self._pipeline = pipeline
-        self._strangeness = Strangeness()
+        self._unknown_rate = UnknownRateMonitor()
         self._to_name = ""
         self._description: dict[str, Any] = {
             "format_version": FORMAT_VERSION,
@@ -72,7 +72,7 @@ class RunWriter:
         if self.fault:
             return
         height, width = frame.pixels.shape[:2]
-        photos = self._keeper.offer(frame, detections, self._pipeline) if has_room else {}
+        photos = self._collector.offer(frame, detections, self._pipeline) if has_room else {}
         record: dict[str, Any] = {
             "frame": frame.index,
             "source": frame.file,
@@ -86,7 +86,7 @@ class RunWriter:
         }
         self._lines.append(record)
         self.frames += 1
-        self._strangeness.count(detections.names)
+        self._unknown_rate.count(detections.names)
         if self._pictures and free >= _MIN_FREE_FOR_PICTURES:
             self._write_picture(frame, detections)
 
@@ -106,7 +106,7 @@ class RunWriter:
 
     def summary(self) -> str:
         total = f"{self.frames} frames, saved in {self.folder}"
-        notes = (f"Note: {note}." for note in (self.warning, self._strangeness.advice()) if note)
+        notes = (f"Note: {note}." for note in (self.warning, self._unknown_rate.advice()) if note)
         return "\n".join(filter(None, [total, *notes, self._to_name]))
 
     def _create(self, origin: str) -> None:
@@ -116,7 +116,7 @@ class RunWriter:
         sync(self.folder.parent)
         self._lines = Journal(self.folder / DETECTIONS_FILE)
         self._grouper = Grouper(self.folder)
-        self._keeper = Keeper(self.folder, self._keep_mb, self._grouper.expect)
+        self._collector = SampleCollector(self.folder, self._keep_mb, self._grouper.expect)
 
     def _write_description(self) -> None:
         _write_description(self.folder, self._description)

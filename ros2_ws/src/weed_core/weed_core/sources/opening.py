@@ -10,7 +10,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.photos import is_photo
 from weed_core.sources.base import ClockNs, Source
 from weed_core.sources.live import GStreamerPipeline, NetworkStream
-from weed_core.sources.recorded import Photos, Video
+from weed_core.sources.recorded import PhotoSource, Video
 from weed_core.sources.simulated import SimulatedCamera
 from weed_core.sources.v4l2 import V4l2Camera
 from weed_core.sources.v4l2_controls import CaptureSettings
@@ -46,7 +46,7 @@ def open_source(
 
         return Bag(path, topics, bag_stamp_offset_s)
     if path.is_dir() or is_photo(path):
-        return Photos(path)
+        return PhotoSource(path)
     if path.is_file():
         return Video(path)
     if path.is_relative_to("/dev"):

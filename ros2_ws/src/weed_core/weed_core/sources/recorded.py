@@ -16,7 +16,7 @@ _MAX_DAMAGED_FRAMES = 100
 _LENGTH_TOLERANCE = 0.9
 
 
-class Photos(Source):
+class PhotoSource(Source):
     live = False
     interval_ns = 500_000_000
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.hardware.radios.base import Plan
+from weed_core.hardware.radios.base import RadioPlan
 from weed_core.telemetry.packets import ACK_BYTES, OVERHEAD_BYTES
 from weed_core.telemetry.transceiver import HOUR_S
 
@@ -45,7 +45,7 @@ class Budget:
         return min(m for least, m in _BLOCKS_M.items() if self.map_bytes_per_s * HOUR_S >= least)
 
 
-def budget_for(plan: Plan) -> Budget:
+def budget_for(plan: RadioPlan) -> Budget:
     airtime_s, share = plan.profile.airtime_s, _STEADY_SHARE * plan.duty_cycle
     if plan.max_payload < MIN_PACKET_BYTES or airtime_s(MIN_PACKET_BYTES) > share * HOUR_S / 2:
         raise WeedscoutError(

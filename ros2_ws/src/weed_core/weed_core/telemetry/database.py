@@ -22,7 +22,7 @@ class Clocks(NamedTuple):
     wall_s: Callable[[], float] = time.time
 
 
-class Notebook:
+class LinkDatabase:
     """Across a reboot its clock adds only the time that has certainly passed.
 
     With `trusts_wall_clock` it adds what the wall clock says, where that is more.

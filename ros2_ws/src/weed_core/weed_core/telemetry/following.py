@@ -17,7 +17,7 @@ from weed_core.mapping.log import SURVEY_FILE
 from weed_core.runs.folders import run_id, watched_labels
 from weed_core.runs.reading import read_description
 from weed_core.telemetry.outbox import Outbox
-from weed_core.telemetry.tally import Progress, Tally
+from weed_core.telemetry.tally import Progress, RunTally
 
 _BATCH_BYTES = 1_000_000
 # Its disk may only be unplugged.
@@ -68,7 +68,7 @@ class RunFollower:
             return 0
         sync(path)  # or a power cut could leave the station with plants that the run has lost
         age_s = max(0.0, time.time() - path.stat().st_mtime)
-        tally = Tally(self._outbox, run, progress, set(watched_labels([description])), age_s)
+        tally = RunTally(self._outbox, run, progress, set(watched_labels([description])), age_s)
         for line in lines:
             with suppress(*_DAMAGED):
                 tally.take(parse_line(line.decode(errors="replace")) or {})

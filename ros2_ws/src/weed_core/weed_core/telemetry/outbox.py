@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from weed_core.telemetry.blocks import FINEST, Square, Sums
 from weed_core.telemetry.codec import decode, encode, scope_of
-from weed_core.telemetry.database import Clocks, Notebook
+from weed_core.telemetry.database import Clocks, LinkDatabase
 from weed_core.telemetry.records import Alert, Block, Record, Run, Status
 
 _SCHEMA = """
@@ -45,7 +45,7 @@ class BlockState(NamedTuple):
 
 class Outbox:
     def __init__(self, folder: Path, clocks: Clocks = Clocks()) -> None:  # noqa: B008
-        self._book = Notebook(folder / "outbox.db", _SCHEMA, clocks, trusts_wall_clock=True)
+        self._book = LinkDatabase(folder / "outbox.db", _SCHEMA, clocks, trusts_wall_clock=True)
         self.database: sqlite3.Connection
         self.current_run: int | None = None  # which goes before what earlier ones have left
 

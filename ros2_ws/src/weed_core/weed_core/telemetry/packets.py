@@ -11,7 +11,7 @@ from typing import NamedTuple
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from weed_core.telemetry.store import Refusal, Window
+from weed_core.telemetry.store import Refusal, ReplayWindow
 
 VERSION = 1
 # The first byte is the version, doubled, and 1 more from the station.
@@ -51,27 +51,27 @@ def unseal(keys: Mapping[str, bytes], packet: bytes) -> tuple[str, Uplink]:
     raise RefusedError(Refusal.FORGED)
 
 
-def seal_ack(key: bytes, session: int, window: Window) -> bytes:
+def seal_ack(key: bytes, session: int, window: ReplayWindow) -> bytes:
     return _DOWN + AESSIV(key).encrypt(_ACK.pack(*window), [_DOWN, _bytes_of(session)])
 
 
-def unseal_ack(key: bytes, session: int, packet: bytes) -> Window | None:
+def unseal_ack(key: bytes, session: int, packet: bytes) -> ReplayWindow | None:
     """None for anything but the station's answer to this session."""
     if len(packet) != ACK_BYTES or packet[:1] != _DOWN:
         return None
     text = _opened(key, packet, _DOWN, _bytes_of(session))
-    return Window(*_ACK.unpack(text)) if text else None
+    return ReplayWindow(*_ACK.unpack(text)) if text else None
 
 
-def with_packet(window: Window | None, counter: int) -> Window:
+def with_packet(window: ReplayWindow | None, counter: int) -> ReplayWindow:
     """`counter` is above the window's."""
     if window is None or counter - window.counter > WINDOW_BITS:
-        return Window(counter, 0)
+        return ReplayWindow(counter, 0)
     earlier = (window.earlier << 1 | 1) << (counter - window.counter - 1)
-    return Window(counter, earlier % 2**WINDOW_BITS)
+    return ReplayWindow(counter, earlier % 2**WINDOW_BITS)
 
 
-def holds(window: Window, counter: int) -> bool:
+def holds(window: ReplayWindow, counter: int) -> bool:
     back = window.counter - counter
     return back >= 0 and bool((window.earlier << 1 | 1) >> back & 1)
 

@@ -7,7 +7,7 @@ from weed_core.telemetry.outbox import Waiting
 from weed_core.telemetry.records import Block, Record
 
 
-class Parcel:
+class Payload:
     def __init__(self, session: int, room: int, made_s: float) -> None:
         self.body, self.made_s = b"", made_s
         self.entries: dict[int, Waiting] = {}

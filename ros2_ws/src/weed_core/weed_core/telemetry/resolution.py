@@ -10,7 +10,7 @@ from weed_core.telemetry.blocks import SIDES, Square
 from weed_core.telemetry.budget import Budget
 from weed_core.telemetry.codec import encode, encode_scope
 from weed_core.telemetry.outbox import BlockState, Outbox
-from weed_core.telemetry.payload import Parcel
+from weed_core.telemetry.payload import Payload
 from weed_core.telemetry.records import Block
 
 # Changes should arrive within this, or so many packets, and take this share of the map's airtime.
@@ -28,7 +28,7 @@ class MapPlanner:
         self._max_bytes = budget.map_room - len(encode_scope(0))
         self._sizes: dict[tuple[Square, int], dict[int, int]] = {}
 
-    def fill(self, parcel: Parcel, on_their_way: Collection[Square]) -> bool:
+    def fill(self, payload: Payload, on_their_way: Collection[Square]) -> bool:
         """False if blocks are waiting and none had room."""
         now_s = self._outbox.now_s()
         states = [s for s in self._outbox.blocks() if s.square not in on_their_way]
@@ -49,11 +49,11 @@ class MapPlanner:
             misfits = 0
             for state, side in queue:
                 is_waiting = True
-                fits = self._size(state, side) <= parcel.free
-                misfits += not (fits and parcel.add_block(self._block(state, side)))
+                fits = self._size(state, side) <= payload.free
+                misfits += not (fits and payload.add_block(self._block(state, side)))
                 if misfits == _MISFITS_TRIED:
                     break
-        return bool(parcel.blocks) or not is_waiting
+        return bool(payload.blocks) or not is_waiting
 
     def _changes(self, changed: list[BlockState]) -> Iterator[tuple[BlockState, int]]:
         side = self._finest_within(changed, _CHANGES_SHARE * self._lag_s)

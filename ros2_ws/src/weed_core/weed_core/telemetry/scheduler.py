@@ -5,10 +5,10 @@ from weed_core.telemetry.budget import Budget
 from weed_core.telemetry.codec import scope_of
 from weed_core.telemetry.outbox import Outbox, Waiting
 from weed_core.telemetry.packets import holds
-from weed_core.telemetry.payload import Parcel
+from weed_core.telemetry.payload import Payload
 from weed_core.telemetry.records import Alert, Grid, Run, Species, Status, Total
 from weed_core.telemetry.resolution import MapPlanner
-from weed_core.telemetry.store import Window
+from weed_core.telemetry.store import ReplayWindow
 
 # What these packets carry can wait for a later answer to tell whether they arrived.
 _UNANSWERED_KEPT = 6
@@ -17,30 +17,30 @@ _CANDIDATES = 60
 _ALERT_SHARE, _DEFINITIONS_SHARE, _TOTALS_SHARE, _BACKLOG_SHARE = 0.4, 0.4, 0.4, 0.1
 
 
-class Composer:
+class PacketScheduler:
     """Each packet is made afresh, so it never carries an outdated total. Within a transaction."""
 
     def __init__(self, outbox: Outbox, budget: Budget, session: int) -> None:
         self._outbox, self._budget, self._session = outbox, budget, session
         self._planner = MapPlanner(outbox, budget)
-        self._unanswered: dict[int, Parcel] = {}
+        self._unanswered: dict[int, Payload] = {}
         self._was_map_crowded_out = self._is_status_first = False
 
-    def urgent(self, with_totals: bool) -> Parcel:
-        parcel = self._with_alerts()
-        parcel.add_entries(self._definitions(), _DEFINITIONS_SHARE)
+    def urgent(self, with_totals: bool) -> Payload:
+        payload = self._with_alerts()
+        payload.add_entries(self._definitions(), _DEFINITIONS_SHARE)
         if with_totals:
-            parcel.add_entries(self._waiting(Total), _TOTALS_SHARE)
-        return parcel
+            payload.add_entries(self._waiting(Total), _TOTALS_SHARE)
+        return payload
 
-    def routine(self) -> Parcel:
-        parcel = self._with_alerts()
+    def routine(self) -> Payload:
+        payload = self._with_alerts()
         statuses = self._outbox.waiting(Status, _CANDIDATES, newest_first=True)
         # In turns, since a small packet may not hold both a status and a long name.
         self._is_status_first = not self._is_status_first
-        parcel.add_entries(statuses[: self._is_status_first])
-        parcel.add_entries(definitions := self._definitions(), _DEFINITIONS_SHARE)
-        parcel.add_entries(statuses[:1])
+        payload.add_entries(statuses[: self._is_status_first])
+        payload.add_entries(definitions := self._definitions(), _DEFINITIONS_SHARE)
+        payload.add_entries(statuses[:1])
         sent = {number for earlier in self._unanswered.values() for number in earlier.entries}
         backlog = [entry for entry in statuses[1:] if entry.id not in sent]
         squares = {
@@ -50,34 +50,34 @@ class Composer:
         }
         totals = self._waiting(Total)
         if not self._was_map_crowded_out:
-            parcel.add_entries(totals, _TOTALS_SHARE)
-            parcel.add_entries(backlog, _BACKLOG_SHARE)
-        had_room = self._planner.fill(parcel, squares)
+            payload.add_entries(totals, _TOTALS_SHARE)
+            payload.add_entries(backlog, _BACKLOG_SHARE)
+        had_room = self._planner.fill(payload, squares)
         self._was_map_crowded_out = not (had_room or self._was_map_crowded_out)
-        parcel.add_entries([*definitions, *totals, *self._waiting(Alert), *backlog])
-        return parcel
+        payload.add_entries([*definitions, *totals, *self._waiting(Alert), *backlog])
+        return payload
 
-    def note_sent(self, counter: int, parcel: Parcel) -> None:
-        self._unanswered[counter] = parcel
+    def note_sent(self, counter: int, payload: Payload) -> None:
+        self._unanswered[counter] = payload
         if len(self._unanswered) > _UNANSWERED_KEPT:
             del self._unanswered[min(self._unanswered)]
 
-    def settle(self, window: Window) -> list[bool]:
+    def settle(self, window: ReplayWindow) -> list[bool]:
         """For each packet that the answer tells of, whether it arrived."""
         told = [counter for counter in self._unanswered if counter <= window.counter]
         for counter in told:
-            parcel = self._unanswered.pop(counter)
+            payload = self._unanswered.pop(counter)
             if holds(window, counter):
-                for entry in parcel.entries.values():
+                for entry in payload.entries.values():
                     self._outbox.settle(entry)
-                for block in parcel.blocks:
-                    self._outbox.settle_block(block, parcel.made_s)
+                for block in payload.blocks:
+                    self._outbox.settle_block(block, payload.made_s)
         return [holds(window, counter) for counter in told]
 
-    def _with_alerts(self) -> Parcel:
-        parcel = Parcel(self._session, self._budget.room, self._outbox.now_s())
-        parcel.add_entries(self._waiting(Alert), _ALERT_SHARE)
-        return parcel
+    def _with_alerts(self) -> Payload:
+        payload = Payload(self._session, self._budget.room, self._outbox.now_s())
+        payload.add_entries(self._waiting(Alert), _ALERT_SHARE)
+        return payload
 
     def _definitions(self) -> list[Waiting]:
         entries = [*self._waiting(Run), *self._waiting(Grid), *self._waiting(Species)]

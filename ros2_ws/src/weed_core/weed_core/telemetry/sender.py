@@ -14,7 +14,7 @@ from weed_core.telemetry.outbox import Outbox
 from weed_core.telemetry.pace import LATEST_PERIODS, Pace
 from weed_core.telemetry.packets import OVERHEAD_BYTES, Uplink, seal, unseal_ack
 from weed_core.telemetry.records import Alert, Fault, Status, Total
-from weed_core.telemetry.scheduler import Composer
+from weed_core.telemetry.scheduler import PacketScheduler
 from weed_core.telemetry.transceiver import Transceiver
 
 _READ_INTERVAL_S = 2.0
@@ -50,7 +50,7 @@ class Sender:
         self._transceiver, self._outbox, self._key, self._vitals = transceiver, outbox, key, vitals
         self._session = chance.getrandbits(32)
         self._follower = RunFollower(outbox, self.budget.block_m)
-        self._composer = Composer(outbox, self.budget, self._session)
+        self._scheduler = PacketScheduler(outbox, self.budget, self._session)
         self._pace = Pace(self.budget, outbox.now_s(), chance)
         self._read_s = self._status_s = self._totals_s = -math.inf
         self._newest_alert, self._has_alerts, self._is_parting = 0, False, False
@@ -120,23 +120,23 @@ class Sender:
             return False
         with self._outbox.transaction():
             if is_routine:
-                parcel = self._composer.routine()
+                payload = self._scheduler.routine()
             else:
-                parcel = self._composer.urgent(now_s - self._totals_s > budget.period_s)
-            if not parcel.body:
+                payload = self._scheduler.urgent(now_s - self._totals_s > budget.period_s)
+            if not payload.body:
                 self._pace.note_idle(now_s)
                 return False
-            if not self._transceiver.can_send(OVERHEAD_BYTES + len(parcel.body)):
+            if not self._transceiver.can_send(OVERHEAD_BYTES + len(payload.body)):
                 return False
             # It is on disk before it is used, so no power cut can bring it back.
             counter = self._outbox.next_number("packet")
-        packet = seal(self._key, Uplink(self._session, counter, parcel.body))
+        packet = seal(self._key, Uplink(self._session, counter, payload.body))
         now_s = self._outbox.now_s()
         self._pace.note_sent(
             now_s, self._transceiver.plan.profile.airtime_s(len(packet)), is_routine
         )
-        self._composer.note_sent(counter, parcel)
-        if any(isinstance(entry.record, Total) for entry in parcel.entries.values()):
+        self._scheduler.note_sent(counter, payload)
+        if any(isinstance(entry.record, Total) for entry in payload.entries.values()):
             self._totals_s = now_s
         if is_sent := self._transceiver.send(packet):
             self.figures.sent += 1
@@ -148,7 +148,7 @@ class Sender:
         if not (reception and (window := unseal_ack(self._key, self._session, reception.payload))):
             return
         with self._outbox.transaction():
-            arrived = self._composer.settle(window)
+            arrived = self._scheduler.settle(window)
         if arrived:  # a replayed answer tells of nothing new
             figures = self.figures
             figures.acknowledged += sum(arrived)

@@ -15,7 +15,7 @@ class Refusal(Enum):
     UNREADABLE = "unreadable"  # from a later weedscout
 
 
-class Window(NamedTuple):
+class ReplayWindow(NamedTuple):
     """The packets of one session that the station has stored."""
 
     counter: int  # the highest
@@ -25,7 +25,7 @@ class Window(NamedTuple):
 class Delivery(NamedTuple):
     robot: str
     session: int  # 32 bits, new at each start of the robot
-    window: Window  # with this packet
+    window: ReplayWindow  # with this packet
     missed: int  # packets of this session that were lost just before it
     records: Sequence[Record]
     reception: Reception
@@ -35,7 +35,7 @@ class Store(Protocol):
     def keys(self) -> Mapping[str, bytes]:
         """By the robot's name."""
 
-    def window(self, robot: str, session: int) -> Window | None: ...
+    def window(self, robot: str, session: int) -> ReplayWindow | None: ...
 
     def accept(self, delivery: Delivery) -> None:
         """Stores the window and all records, or nothing; on disk when it returns."""

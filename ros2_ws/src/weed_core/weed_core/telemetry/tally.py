@@ -10,7 +10,7 @@ from weed_core.common.labels import fold_label
 from weed_core.common.roles import CROP, SUSPECTED
 from weed_core.geometry.cells import Cell, cell_of, newly_covered_m2
 from weed_core.geometry.ground import Points
-from weed_core.mapping.gnss_filter import Plane
+from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.telemetry.blocks import FINEST, SEEN, Square, Sums
 from weed_core.telemetry.outbox import Outbox
 from weed_core.telemetry.records import Alert, Grid, Position, Run, Species, Total
@@ -37,7 +37,7 @@ class Progress:
     last_view: list[float] | None = None
 
 
-class Tally:
+class RunTally:
     """For one batch of lines, within one of the outbox's transactions."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Tally:
         self._outbox, self._run, self._progress = outbox, run, progress
         self._watched, self._age_s = watched, age_s
         self._kinds = {(row[0], row[1]): kind for kind, row in enumerate(progress.totals, 1)}
-        self._plane = Plane(*progress.origin) if progress.origin else None
+        self._plane = LocalPlane(*progress.origin) if progress.origin else None
         self._counted: set[int] = set()
         self._sums: dict[Square, Sums] = {}
         self._cell_m = progress.block_m / FINEST
@@ -108,7 +108,7 @@ class Tally:
     def _position(self, earth: list[float]) -> complex:
         if not self._plane:
             origin = self._progress.origin = round(earth[0], 6), round(earth[1], 6)
-            self._plane = Plane(*origin)
+            self._plane = LocalPlane(*origin)
             self._outbox.put(Grid(self._run, origin, self._progress.block_m))
         return self._plane.position(earth[0], earth[1])
 
@@ -157,5 +157,5 @@ class Tally:
 
 def _are_near(one: Position | None, other: Position | None) -> bool:
     if one and other:
-        return abs(Plane(*one).position(*other)) <= _SAME_PATCH_M
+        return abs(LocalPlane(*one).position(*other)) <= _SAME_PATCH_M
     return one == other

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-from weed_core.hardware.radios.base import Plan, Radio, RadioError, Reception
-from weed_core.telemetry.database import Clocks, Notebook
+from weed_core.hardware.radios.base import Radio, RadioError, RadioPlan, Reception
+from weed_core.telemetry.database import Clocks, LinkDatabase
 
 HOUR_S = 3600
 _SCHEMA = "CREATE TABLE IF NOT EXISTS sent (ends_s REAL, airtime_s REAL);"
@@ -22,7 +22,7 @@ class Transceiver:
 
     def __init__(
         self,
-        plan: Plan,
+        plan: RadioPlan,
         open_radio: Callable[[], Radio],
         folder: Path,
         clocks: Clocks = Clocks(),  # noqa: B008
@@ -32,7 +32,7 @@ class Transceiver:
         self._open_radio = open_radio
         self._radio: Radio | None = None
         self._reopen_at_s = -math.inf
-        self._book = Notebook(folder / "airtime.db", _SCHEMA, clocks, trusts_wall_clock=False)
+        self._book = LinkDatabase(folder / "airtime.db", _SCHEMA, clocks, trusts_wall_clock=False)
         with self._book.transaction() as database:
             if self._book.has_forgotten:
                 database.execute("INSERT INTO sent VALUES (?, ?)", (self.now_s(), self.allowance_s))

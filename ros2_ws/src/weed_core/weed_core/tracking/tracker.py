@@ -64,7 +64,7 @@ class Sighting(NamedTuple):
     is_leaving: bool
 
 
-class Step(NamedTuple):
+class TrackingResult(NamedTuple):
     sightings: list[Sighting]
     is_leap: bool  # the frames overlap too little for a second look at each plant
     is_still: bool
@@ -82,7 +82,7 @@ class Tracker:
         self.tracks: list[Track] = []
         self._corners: Corners = np.empty((0, 4))
 
-    def follow(self, pixels: Pixels, boxes: Boxes) -> Step:
+    def update(self, pixels: Pixels, boxes: Boxes) -> TrackingResult:
         """A new plant that is still coming into view is left out: it may be loose leaves yet."""
         size = np.array(pixels.shape[1::-1], float)
         present = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).astype(float)
@@ -115,7 +115,7 @@ class Tracker:
         for sighting in reported:
             if sighting.track.id == _UNSEEN:
                 sighting.track.id = next(self.ids)
-        return Step(
+        return TrackingResult(
             reported,
             is_leap=found is None or bool((np.abs(shift) >= _LEAP * size).any()),
             is_still=motion.is_still and not shift.any(),

@@ -22,7 +22,7 @@ from weed_core.mapping.locator import fix_of
 from weed_core.telemetry.robot import LinkSettings, RobotLink
 from weed_core.telemetry.vitals import AlarmSettings, Vitals
 from weed_perception.runtime.parameters import declare
-from weed_perception.runtime.worker_node import Stage
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import Channel
 from weed_perception.transport.conversions import header_at, link_message
 from weed_perception.transport.following import LATCHED, Follower
@@ -30,7 +30,7 @@ from weed_perception.transport.following import LATCHED, Follower
 _SENSOR_FRAME = "base_link"
 
 
-class BridgeNode(Stage):
+class BridgeNode(WorkerNode):
     def __init__(self, channel: Channel) -> None:
         super().__init__("bridge")
         board, radio = declare(self, BoardSettings), declare(self, RadioSettings)

@@ -15,18 +15,18 @@ from weed_core.robot.node_settings import CameraSettings, PlayingSettings
 from weed_core.sources.base import Source
 from weed_core.sources.opening import open_source, topic_named
 from weed_core.sources.reading import read_frames
-from weed_core.sources.recorded import Photos
+from weed_core.sources.recorded import PhotoSource
 from weed_core.sources.v4l2_controls import CaptureSettings
 from weed_perception.nodes.camera_info import CameraInfoPublisher
 from weed_perception.playback.playing import Player
 from weed_perception.runtime.parameters import declare
-from weed_perception.runtime.worker_node import Stage
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import RAW_TOPIC, Channel
 from weed_perception.transport.following import LATCHED
 from weed_perception.transport.topic_source import TopicSource
 
 
-class CameraNode(Stage):
+class CameraNode(WorkerNode):
     def __init__(self, channel: Channel) -> None:
         super().__init__("camera")
         self._settings = settings = declare(self, CameraSettings)
@@ -41,7 +41,7 @@ class CameraNode(Stage):
         # A driver that already publishes our topic reaches the other nodes by itself,
         # and passing its frames on would feed them back to us.
         is_ours = driver and driver.topic == self.resolve_topic_name(RAW_TOPIC)
-        photos = isinstance(self._source, Photos)
+        photos = isinstance(self._source, PhotoSource)
         self._images = None if is_ours else channel.publisher(self, RAW_TOPIC, photos=photos)
         self._player = None
         if self._images and not self._source.live:

@@ -15,8 +15,8 @@ from weed_core.detection.portrait import portrait
 from weed_core.imaging.frame import Frame
 from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
 from weed_core.robot.node_settings import RecordingSettings
-from weed_core.runs.appearance import Repeats
-from weed_core.runs.unknown_rate import Strangeness
+from weed_core.runs.appearance import AppearanceMatcher
+from weed_core.runs.unknown_rate import UnknownRateMonitor
 from weed_core.runs.writing import RunWriter
 from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
@@ -31,8 +31,8 @@ class ClassifierNode(FrameConsumer):
     def __init__(self, channel: Channel) -> None:
         super().__init__("classifier", channel)
         self._pipeline = self._wanted = self._load(declare(self, PipelineSettings, _CHANGEABLE))
-        self._strangeness = Strangeness(_PLANTS_FOR_ADVICE)
-        self._suspects_seen = Repeats()
+        self._unknown_rate = UnknownRateMonitor(_PLANTS_FOR_ADVICE)
+        self._suspects_seen = AppearanceMatcher()
         recording = declare(self, RecordingSettings)
         self._run = None
         if recording.run_dir:
@@ -47,7 +47,7 @@ class ClassifierNode(FrameConsumer):
 
     def warning(self) -> str:
         run_fault = self._run.fault or self._run.warning if self._run else ""
-        return run_fault or self._strangeness.advice() or self._pipeline.model.network.fault
+        return run_fault or self._unknown_rate.advice() or self._pipeline.model.network.fault
 
     def values(self) -> dict[str, object]:
         return {"backend": self._pipeline.model.backend}
@@ -71,7 +71,7 @@ class ClassifierNode(FrameConsumer):
         self.count(frame)
         if detections.fault == CROWDED:
             self.refuse(WeedscoutError(f"frames are {CROWDED_ADVICE}"))
-        self._strangeness.count(detections.names)
+        self._unknown_rate.count(detections.names)
         new = {plant.id for plant in detections.newly_settled()}
         for plant, box in zip(message.detections, detections.boxes.tolist(), strict=True):
             if plant.role == Detection.SUSPECTED and plant.id in new:
@@ -114,7 +114,7 @@ class ClassifierNode(FrameConsumer):
 
     def _swap(self, pipeline: Pipeline, frame: Frame) -> None:
         pipeline.take_over(self._pipeline)
-        self._pipeline, self._strangeness = pipeline, Strangeness(_PLANTS_FOR_ADVICE)
+        self._pipeline, self._unknown_rate = pipeline, UnknownRateMonitor(_PLANTS_FOR_ADVICE)
         if self._run:
             self._run.change(pipeline, frame)
         self.get_logger().info(f"{pipeline.model.path} names the plants from frame {frame.index}")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from weed_msgs.msg import FrameQuality
 
 from weed_core.common.topics import QUALITY_TOPIC
-from weed_core.detection.region_of_interest import Mask
+from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.enhance import ENHANCERS
 from weed_core.imaging.enhance.quality import judge
 from weed_core.imaging.frame import Frame
@@ -20,7 +20,7 @@ class EnhancerNode(FrameConsumer):
     def __init__(self, channel: Channel) -> None:
         super().__init__("enhancer", channel)
         settings = declare(self, EnhancerSettings)
-        self._enhance, self._mask = ENHANCERS[settings.method](), Mask(settings.mask)
+        self._enhance, self._mask = ENHANCERS[settings.method](), RegionOfInterest(settings.mask)
         self._quality = self.create_publisher(FrameQuality, QUALITY_TOPIC, RESULTS_DEPTH)
         self._enhanced = channel.publisher(self, "camera/image_enhanced")
 

@@ -22,10 +22,15 @@ from weed_core.mapping.log import SURVEY_FILE
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.runs.writing import sequel_to
-from weed_perception.runtime.worker_node import Stage
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.rviz.display import Display
 from weed_perception.transport.channel import Channel
-from weed_perception.transport.conversions import header_at, mounting_of, plant_message, scene_of
+from weed_perception.transport.conversions import (
+    frame_detections_of,
+    header_at,
+    mounting_of,
+    plant_message,
+)
 from weed_perception.transport.following import LATCHED, Follower
 
 # A replay at full speed sends seconds of odometry at once, and a close reports many plants.
@@ -34,7 +39,7 @@ _FLUSH_AFTER_S = 5.0
 _MAX_WAITING_JOBS = 30_000
 
 
-class MapperNode(Stage):
+class MapperNode(WorkerNode):
     """Callbacks only queue their messages, so a slow disk cannot hold up the other nodes."""
 
     def __init__(self, channel: Channel) -> None:
@@ -50,7 +55,7 @@ class MapperNode(Stage):
         for topic, kind in inputs.items():
             Follower(self, topic, [kind], self._later(partial(self._receive, topic)), _DEPTH)
         self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
-        self.chores.append(self._queue_tick)
+        self.periodic_tasks.append(self._queue_tick)
 
     def work(self) -> None:
         try:
@@ -77,7 +82,7 @@ class MapperNode(Stage):
     def values(self) -> dict[str, object]:
         mapper = self._mapper
         values: dict[str, object] = {
-            "plants": mapper.surveyor.published,
+            "plants": mapper.map_builder.published,
             "blind": int(mapper.is_blind),
             "on_earth": int(mapper.is_blind or not mapper.status),
             "saving": int(bool(self._run) and not mapper.log.fault),
@@ -107,7 +112,7 @@ class MapperNode(Stage):
         if message.run != self._run:
             self._join(message.run)
         self._last_frame_s = time.monotonic()
-        self._mapper.see(scene := scene_of(message))
+        self._mapper.see(scene := frame_detections_of(message))
         self.health.count_frame((self.now_ns() - scene.stamp_ns) / 1e9)
 
     def _join(self, run: str) -> None:
@@ -138,7 +143,7 @@ class MapperNode(Stage):
         if pose := odometry.newest:
             header = header_at(odometry.newest_ns or 0, odometry.frame_id)
             self._display.publish(
-                header, lambda: self._mapper.surveyor.density.window(pose.position)
+                header, lambda: self._mapper.map_builder.density.window(pose.position)
             )
 
     def _report_plant(self, found: CountedPlant) -> None:

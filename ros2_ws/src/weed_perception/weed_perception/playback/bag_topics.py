@@ -15,7 +15,7 @@ from weed_core.bags.building import serialized
 from weed_core.bags.writer import TF, TF_STATIC
 from weed_core.common.topics import FIX, ODOMETRY, SENSORS
 from weed_core.imaging.frame import Frame
-from weed_perception.runtime.worker_node import Stage
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.following import LATCHED
 
 _KINDS = {
@@ -36,7 +36,7 @@ _ECHO_TIMEOUT_S = 2.0
 class BagTopics:
     """With `lossless` it listens to itself, and so goes no faster than a subscriber can follow."""
 
-    def __init__(self, node: Stage, carried: Collection[str], lossless: bool) -> None:
+    def __init__(self, node: WorkerNode, carried: Collection[str], lossless: bool) -> None:
         self._node = node
         self._publishers = {
             topic: node.create_publisher(kind, topic, LATCHED if topic == TF_STATIC else _DEPTH)

@@ -20,7 +20,7 @@ from weed_core.common.topics import (
     SENSORS,
     stamp_ns_of,
 )
-from weed_perception.runtime.worker_node import RESULTS_DEPTH, Stage
+from weed_perception.runtime.worker_node import RESULTS_DEPTH, WorkerNode
 from weed_perception.transport.channel import ImagePublisher
 
 _RESULTS = {DETECTIONS_TOPIC: DetectionArray, QUALITY_TOPIC: FrameQuality}
@@ -33,10 +33,10 @@ _ANSWER_TIMEOUT_S = 30.0
 _POLL_S = 0.1
 
 
-class Receipts:
+class PlaybackBarrier:
     """A frame has been handled when the results that carry its stamp are out."""
 
-    def __init__(self, node: Stage) -> None:
+    def __init__(self, node: WorkerNode) -> None:
         self.waiting_for = ""
         self._node = node
         self._stamp_ns = -1

@@ -8,9 +8,9 @@ from dataclasses import replace
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import PlayingSettings
 from weed_core.sources.base import Source
-from weed_core.sources.recorded import Photos
-from weed_perception.playback.barrier import Receipts
-from weed_perception.runtime.worker_node import Stage
+from weed_core.sources.recorded import PhotoSource
+from weed_perception.playback.barrier import PlaybackBarrier
+from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import ImagePublisher
 
 # A robot with no battery for its clock jumps years ahead when it learns the time.
@@ -19,11 +19,11 @@ _LONGEST_PAUSE_NS = 10 * 10**9
 
 class Player:
     def __init__(
-        self, node: Stage, settings: PlayingSettings, source: Source, images: ImagePublisher
+        self, node: WorkerNode, settings: PlayingSettings, source: Source, images: ImagePublisher
     ) -> None:
         self.unanswered = 0
         self._node, self._settings, self._images = node, settings, images
-        self._receipts = Receipts(node) if settings.lossless else None
+        self._barrier = PlaybackBarrier(node) if settings.lossless else None
         self._bag = None
         if source.carried is not None:
             from weed_perception.playback.bag_topics import (
@@ -34,12 +34,12 @@ class Player:
 
     @property
     def waiting_for(self) -> str:
-        return self._receipts.waiting_for if self._receipts else ""
+        return self._barrier.waiting_for if self._barrier else ""
 
     def play(self, read_through: Callable[[], Iterator[Frame]]) -> Iterator[Frame]:
         """A bag's frames keep their stamps. Others are stamped as if they were captured now."""
-        if self._receipts:
-            self._receipts.wait_for_consumers(self._images)
+        if self._barrier:
+            self._barrier.wait_for_consumers(self._images)
         stamp_ns = -1
         for due_s, frame in self._scheduled(read_through):
             self._await_results()
@@ -50,8 +50,8 @@ class Player:
                 self._bag.publish(frame)
             else:
                 stamp_ns = max(self._node.now_ns(), stamp_ns + 1)
-            if self._receipts:
-                self._receipts.expect(stamp_ns)
+            if self._barrier:
+                self._barrier.expect(stamp_ns)
             yield replace(frame, stamp_ns=stamp_ns)
         self._await_results()
 
@@ -72,13 +72,13 @@ class Player:
             if not (self._settings.loop and last):
                 return
             # The last frame gets its time too, or a single photo would loop without a pause.
-            self._node.stopping.wait((pause_ns or Photos.interval_ns) / 1e9 / speed)
+            self._node.stopping.wait((pause_ns or PhotoSource.interval_ns) / 1e9 / speed)
             first_index += last.index + 1
 
     def _await_results(self) -> None:
-        if not self._receipts:
+        if not self._barrier:
             return
-        if not self._receipts.wait_for_results():
+        if not self._barrier.wait_for_results():
             self.unanswered += 1
         for inbox in self._images.local_inboxes:  # the recorder publishes no result
             while not (inbox.mailbox.wait_until_taken(0.1) or self._node.stopping.is_set()):

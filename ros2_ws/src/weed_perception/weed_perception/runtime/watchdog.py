@@ -5,7 +5,7 @@ import threading
 HANG_S = 60.0
 
 
-class Pulse(threading.Event):
+class Watchdog(threading.Event):
     """A request to stop. A thread that has looked at it must keep looking, or wait on it."""
 
     def __init__(self) -> None:

@@ -16,19 +16,19 @@ from rclpy.node import Node
 from weed_core.common.errors import BadImageError, WeedscoutError, describe
 from weed_core.common.health import Health, Level, Report
 from weed_core.imaging.frame import Frame
-from weed_perception.runtime.watchdog import HANG_S, Pulse
+from weed_perception.runtime.watchdog import HANG_S, Watchdog
 from weed_perception.transport.channel import RAW_TOPIC, Channel
 from weed_perception.transport.conversions import status_message
 
 # Deep enough that a busy subscriber loses no result.
 RESULTS_DEPTH = 100
-_CHORE_INTERVAL_S = 0.5
+_TASK_INTERVAL_S = 0.5
 # So long before the next node is stopped, and so much longer once all have been.
 _STOP_TIMEOUT_S, _FINISH_TIMEOUT_S = 4.0, 10.0
 _HANG_ADVICE = "check its device and the disk"
 
 
-class Stage(Node, ABC):
+class WorkerNode(Node, ABC):
     """Frames are handled off the executor's thread, so reports go on while a device hangs."""
 
     def __init__(self, name: str) -> None:
@@ -36,14 +36,16 @@ class Stage(Node, ABC):
         # Faults must be reported also while simulated time stands still.
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.health = Health()
-        self.stopping = Pulse()
+        self.stopping = Watchdog()
         self.failure: Exception | None = None
         self._last_logged = ""
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Done twice a second, on one timer: each waking costs rclpy about a millisecond.
-        self.chores: list[Callable[[], None]] = []
+        self.periodic_tasks: list[Callable[[], None]] = []
         self._is_report_due = cycle((False, True))
-        self._timer = self.create_timer(_CHORE_INTERVAL_S, self._do_chores, clock=wall_clock)
+        self._timer = self.create_timer(
+            _TASK_INTERVAL_S, self._run_periodic_tasks, clock=wall_clock
+        )
 
     @abstractmethod
     def work(self) -> None:
@@ -129,12 +131,12 @@ class Stage(Node, ABC):
     def report(self) -> Report:
         return self.health.report(self.dropped(), self.silence, self.warning())
 
-    def _do_chores(self) -> None:
-        if self.stopping.has_hung_after(_CHORE_INTERVAL_S):
+    def _run_periodic_tasks(self) -> None:
+        if self.stopping.has_hung_after(_TASK_INTERVAL_S):
             cause = f"the {self.get_name()} has hung for {HANG_S:g} s: {_HANG_ADVICE}"
             self.fail(WeedscoutError(cause))
-        for chore in self.chores:
-            chore()
+        for task in self.periodic_tasks:
+            task()
         if next(self._is_report_due):
             self._report()
 
@@ -154,7 +156,7 @@ class Stage(Node, ABC):
         self._diagnostics.publish(message)
 
 
-class FrameConsumer(Stage):
+class FrameConsumer(WorkerNode):
     def __init__(self, name: str, channel: Channel) -> None:
         super().__init__(name)
         self._inbox = channel.subscribe(self, RAW_TOPIC)

@@ -16,12 +16,12 @@ from weed_msgs.msg import Detection, DetectionArray, FrameQuality, LinkStatus, P
 from weed_core.common.health import Report
 from weed_core.common.topics import stamp_ns_of
 from weed_core.config.settings import build, fields_of
-from weed_core.detection.detections import Detections, Window
+from weed_core.detection.detections import Detections, FrameWindow
 from weed_core.geometry.mounting import Mounting
 from weed_core.imaging.enhance.quality import Quality
 from weed_core.imaging.frame import Frame
-from weed_core.inference.decision_policy import Name
-from weed_core.mapping.map_builder import Scene
+from weed_core.inference.decision_policy import Prediction
+from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.telemetry.robot import RobotLink
 from weed_core.telemetry.sender import Figures
@@ -80,20 +80,20 @@ def detections_message(frame: Frame, detections: Detections, run: str) -> Detect
     )
 
 
-def scene_of(message: DetectionArray) -> Scene:
+def frame_detections_of(message: DetectionArray) -> FrameDetections:
     found = message.detections
     detections = Detections(
         np.array([d.id for d in found], np.int64),
         np.array([(d.x, d.y, d.width, d.height) for d in found], np.int32).reshape(-1, 4),
-        [Name(d.label, d.role, d.score) for d in found],
+        [Prediction(d.label, d.role, d.score) for d in found],
         frozenset(d.id for d in found if not d.settled),
         are_tiles=message.tiles,
         is_still=message.still,
         fault=message.fault,
-        window=Window(*map(int, message.window)) if any(message.window) else None,
+        window=FrameWindow(*map(int, message.window)) if any(message.window) else None,
     )
     size = message.image_width, message.image_height
-    return Scene(stamp_ns_of(message.header), size, detections, message.photo)
+    return FrameDetections(stamp_ns_of(message.header), size, detections, message.photo)
 
 
 def mounting_of(message: Any) -> Mounting:

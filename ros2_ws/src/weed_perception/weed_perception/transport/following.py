@@ -35,7 +35,7 @@ class Follower:
         self._node, self._receive, self._depth = node, receive, depth
         self._subscription: Any = None
         self._follow()
-        node.chores.append(self._follow)
+        node.periodic_tasks.append(self._follow)
 
     def _follow(self) -> None:
         self.publishers = self._node.get_publishers_info_by_topic(self._topic)

@@ -13,13 +13,15 @@ from weed_tools.calibration.corners import Corners, find_corners
 MAX_PHOTOS = 100
 
 
-class Album(NamedTuple):
+class BoardPhotos(NamedTuple):
     size: tuple[int, int]
     flat: dict[Path, Corners]
     tilted: dict[Path, Corners]
 
 
-def read_album(flat: Sequence[Path], tilted: Sequence[Path], warn: Callable[[str], None]) -> Album:
+def read_album(
+    flat: Sequence[Path], tilted: Sequence[Path], warn: Callable[[str], None]
+) -> BoardPhotos:
     """Photos that cannot be used are named and left out."""
     if len(flat) + len(tilted) > MAX_PHOTOS:
         raise WeedscoutError(f"{len(flat) + len(tilted)} photos are too many: keep {MAX_PHOTOS}")
@@ -48,7 +50,9 @@ def read_album(flat: Sequence[Path], tilted: Sequence[Path], warn: Callable[[str
         raise WeedscoutError(
             f"{flat[0]} must be usable: the first flat photo says where forward is. Take it again"
         )
-    return Album(size, *({p: usable[p] for p in group if p in usable} for group in (flat, tilted)))
+    return BoardPhotos(
+        size, *({p: usable[p] for p in group if p in usable} for group in (flat, tilted))
+    )
 
 
 def _look(path: Path) -> tuple[tuple[int, int], Corners | None]:

@@ -33,18 +33,18 @@ def fit(photos: Sequence[Corners], lens: Lens, is_lens_known: bool, flat: int = 
     """The first `flat` photos lie in one plane."""
     problem = _Problem(photos, lens, is_lens_known, flat)
     values, damping = problem.start, 1e-3
-    misses = problem.misses(values)
+    residuals = problem.residuals(values)
     for _ in range(_MAX_STEPS):
-        slopes, cost = problem.slopes(values), misses @ misses
-        normal, gradient = slopes.T @ slopes, slopes.T @ misses
+        jacobian, cost = problem.jacobian(values), residuals @ residuals
+        normal, gradient = jacobian.T @ jacobian, jacobian.T @ residuals
         while damping < 1e8:
             damped = normal + np.diag(damping * normal.diagonal() + 1e-12)
             tried = values - np.linalg.solve(damped, gradient)
-            if (new := problem.misses(tried)) @ new < cost:
-                values, misses, damping = tried, new, damping / 10
+            if (new := problem.residuals(tried)) @ new < cost:
+                values, residuals, damping = tried, new, damping / 10
                 break
             damping *= 10
-        if not misses @ misses < (1 - _MIN_GAIN) * cost:
+        if not residuals @ residuals < (1 - _MIN_GAIN) * cost:
             break
     return problem.result(values)
 
@@ -79,40 +79,40 @@ class _Problem:
             lens.values[: self._free], np.zeros(len(_USUAL_BOWS)), poses.ravel()[used]
         ]
 
-    def misses(self, values: Numbers) -> Numbers:
+    def residuals(self, values: Numbers) -> Numbers:
         places = np.column_stack([self._places, self._shapes @ values[self._free : self._shared]])
         points = before_camera(places, values[self._slots][self._owners])
         misses_px = self._lens_of(values).pixels(points) - self._pixels
         restrained = values[self._shared - len(self._restraints) : self._shared]
         return np.concatenate([misses_px.ravel(), restrained * self._restraints])
 
-    def slopes(self, values: Numbers) -> Numbers:
+    def jacobian(self, values: Numbers) -> Numbers:
         """A corner depends on one pose only, so all poses are nudged at once."""
-        misses = self.misses(values)
-        slopes, rows = np.zeros((len(misses), len(values))), np.arange(self._pixels.size)
+        residuals = self.residuals(values)
+        jacobian, rows = np.zeros((len(residuals), len(values))), np.arange(self._pixels.size)
 
         def slope(nudged: object) -> Numbers:
             is_nudged = np.isin(np.arange(len(values)), np.asarray(nudged))
-            return (self.misses(values + _NUDGE * is_nudged) - misses) / _NUDGE
+            return (self.residuals(values + _NUDGE * is_nudged) - residuals) / _NUDGE
 
         for column in range(self._shared):
-            slopes[:, column] = slope(column)
+            jacobian[:, column] = slope(column)
         for columns in self._slots.T:
-            slopes[rows, columns[self._owners].repeat(2)] = slope(columns)[rows]
-        return slopes
+            jacobian[rows, columns[self._owners].repeat(2)] = slope(columns)[rows]
+        return jacobian
 
     def result(self, values: Numbers) -> Fit:
-        slopes, misses = self.slopes(values), self.misses(values)[: self._pixels.size]
-        scales = np.linalg.norm(slopes, axis=0) + 1e-12
-        scaled, plane = slopes / scales, self._slots[0, PLANE]
+        jacobian, residuals = self.jacobian(values), self.residuals(values)[: self._pixels.size]
+        scales = np.linalg.norm(jacobian, axis=0) + 1e-12
+        scaled, plane = jacobian / scales, self._slots[0, PLANE]
         inverse = np.linalg.inv(scaled.T @ scaled + 1e-14 * np.eye(len(values)))
         effects = inverse[plane] @ scaled.T / scales[plane, None]  # of each miss on the plane
         firsts = 2 * (self._counts.cumsum() - self._counts)
-        by_corner = np.linalg.norm(effects, axis=1) * max(misses.std(), _MIN_NOISE_PX)
+        by_corner = np.linalg.norm(effects, axis=1) * max(residuals.std(), _MIN_NOISE_PX)
         # A bent board or uneven ground moves all of a photo's corners together.
-        pulls = np.add.reduceat(effects[:, : len(misses)] * misses, firsts, axis=1)
+        pulls = np.add.reduceat(effects[:, : len(residuals)] * residuals, firsts, axis=1)
         sigmas = np.maximum(by_corner, np.linalg.norm(pulls, axis=1))
-        errors_px = np.sqrt(np.add.reduceat(misses**2, firsts) / self._counts)
+        errors_px = np.sqrt(np.add.reduceat(residuals**2, firsts) / self._counts)
         return Fit(self._lens_of(values), values[self._slots], errors_px, sigmas)
 
     def _lens_of(self, values: Numbers) -> Lens:

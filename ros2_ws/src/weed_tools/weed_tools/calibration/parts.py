@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.detections import Window
+from weed_core.detection.detections import FrameWindow
 from weed_core.detection.region_of_interest import Parts
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import fit_within
@@ -54,7 +54,7 @@ def find_parts(pictures: Iterable[Pixels]) -> tuple[Parts, Pixels]:
     return cv2.resize(parts, first.shape[1::-1]) > 0, first
 
 
-def preview(pixels: Pixels, parts: Parts, window: Window) -> Pixels:
+def preview(pixels: Pixels, parts: Parts, window: FrameWindow) -> Pixels:
     """Parts are tinted magenta, and the other ground outside the window is dimmed."""
     x, y, width, height = window
     picture = pixels // 2

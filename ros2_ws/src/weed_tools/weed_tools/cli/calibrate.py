@@ -78,7 +78,7 @@ def camera(
 ) -> None:
     """Work out the lens and the mounting, and write the files that the robot loads."""
     from weed_core.common.files import write_atomically
-    from weed_core.detection.region_of_interest import Mask
+    from weed_core.detection.region_of_interest import RegionOfInterest
     from weed_core.geometry.calibration import read_calibration
     from weed_core.imaging.photos import find_photos, read_photo
     from weed_tools.calibration.album import read_album
@@ -106,7 +106,9 @@ def camera(
     if known and known.size != album.size:
         sizes = "{}x{} and the photos are {}x{}".format(*known.size, *album.size)
         raise WeedscoutError(f"{lens} is for {sizes}: take them at that size, or give --tilted")
-    Mask(str(mask or "")).crop(read_photo(flat_photos[0]))  # refuses one of another size
+    RegionOfInterest(str(mask or "")).crop(
+        read_photo(flat_photos[0])
+    )  # refuses one of another size
 
     solution = solve(album.flat, album.tilted, known or album.size, placing, say)
     text = merged_parameters(params, parameters(solution, lens_file, mask))

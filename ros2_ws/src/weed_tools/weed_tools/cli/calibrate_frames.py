@@ -70,7 +70,7 @@ def make_mask(
     overwrite: OverwriteOption = False,
 ) -> None:
     """Mark the robot's own parts: what stays the same over a short drive."""
-    from weed_core.detection.region_of_interest import Mask, clear_window
+    from weed_core.detection.region_of_interest import RegionOfInterest, clear_window
     from weed_core.imaging.photos import write_photo
     from weed_tools.calibration.parts import find_parts, preview
 
@@ -85,7 +85,9 @@ def make_mask(
             say("Looking for what stays the same. With a live camera, drive on now.")
             parts, pixels = find_parts(frame.pixels for frame in frames)
         elif frame := next(frames, None):
-            (mask := Mask(str(painted))).crop(frame.pixels)  # refuses one of another size
+            (mask := RegionOfInterest(str(painted))).crop(
+                frame.pixels
+            )  # refuses one of another size
             parts, pixels = mask.parts, frame.pixels
         else:
             raise WeedscoutError("the source gave no frame to show the mask on")

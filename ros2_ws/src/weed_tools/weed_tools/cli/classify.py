@@ -37,23 +37,23 @@ def classify(
     from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
     from weed_core.runs.example import Example
-    from weed_core.runs.unknown_rate import Strangeness
-    from weed_tools.evaluation.classification import name_examples
+    from weed_core.runs.unknown_rate import UnknownRateMonitor
+    from weed_tools.evaluation.classification import classify_examples
 
     photos = [photo for path in paths for photo in find_photos(path)]
     targets = mirror_into(out, photos) if out else {}
     refuse_overwriting(targets.values(), photos, overwrite)
     classifier = Classifier(Model(model, backend=backend, say=say), crop or (), watch or ())
-    problems, strangeness = Problems(), Strangeness()
+    problems, unknown_rate = Problems(), UnknownRateMonitor()
     examples = map(Example, progress(photos, "Naming"))
-    for (photo, *_), name in name_examples(classifier, examples, problems.report):
-        strangeness.count([name])
+    for (photo, *_), name in classify_examples(classifier, examples, problems.report):
+        unknown_rate.count([name])
         if as_json:
             print(json.dumps({"file": str(photo), **name._asdict()}))
         else:
             print(f"{as_line(str(photo))}\t{as_line(name.label)}\t{name.role}\t{name.score:.2f}")
         if targets:
             write_photo(targets[photo], caption(read_photo(photo), tag_text(name), name.role))
-    if advice := strangeness.advice():
+    if advice := unknown_rate.advice():
         say(f"Note: {advice}.")
     problems.fail_if_any()

@@ -19,11 +19,11 @@ def engine(
 
     loaded, gpu = Model(model), find_gpu()
     from weed_core.inference.tensorrt.cache import PRECISIONS
-    from weed_core.inference.tensorrt.provider import Supply
+    from weed_core.inference.tensorrt.provider import EngineProvider
 
-    supply = Supply(loaded.path.read_bytes(), loaded.metadata, gpu)
+    provider = EngineProvider(loaded.path.read_bytes(), loaded.metadata, gpu)
     for precision in PRECISIONS if rebuild else ():
-        supply.cache.discard(precision)
-    supply.obtain(say)
-    say(f"{supply.describe()} agrees with {loaded.path.name}.")
-    print(supply.cache.path(supply.precision))
+        provider.cache.discard(precision)
+    provider.obtain(say)
+    say(f"{provider.describe()} agrees with {loaded.path.name}.")
+    print(provider.cache.path(provider.precision))

@@ -22,7 +22,7 @@ from weed_tools.cli.outputs import refuse_overwriting
 
 if TYPE_CHECKING:
     from weed_core.inference.model import Model
-    from weed_tools.evaluation.detection import FindingScore
+    from weed_tools.evaluation.detection import DetectionScore
     from weed_tools.evaluation.metrics import Scores
 
 
@@ -103,7 +103,7 @@ def _score_species(
     from weed_tools.datasets.frames import boxed_frames, held_out_frames
     from weed_tools.datasets.reading import held_out, read_dataset
     from weed_tools.evaluation.confusion import draw_confusion
-    from weed_tools.evaluation.detection import score_finding
+    from weed_tools.evaluation.detection import score_detection
     from weed_tools.evaluation.evaluate import evaluate as run
     from weed_tools.evaluation.latency import latency_ms
 
@@ -119,7 +119,7 @@ def _score_species(
         say(f"The model does not know {', '.join(strangers)}; these photos count as wrong.")
 
     scores = run(model, progress(examples, "Naming"), problems.report)
-    finding = score_finding(progress(frames, "Finding"), problems.report) if frames else None
+    finding = score_detection(progress(frames, "Finding"), problems.report) if frames else None
     split, latency = examples[0].split or "all", latency_ms(model)
     if as_json:
         result = {"data": str(data), "split": split, "latency_ms": latency} | asdict(scores)
@@ -137,11 +137,11 @@ def _score_species(
 def _score_outlines(data: Path, as_json: bool, problems: Problems) -> None:
     from weed_tools.datasets.frames import held_out_frames
     from weed_tools.datasets.outlines import read_outlined_frames
-    from weed_tools.evaluation.detection import score_finding
+    from weed_tools.evaluation.detection import score_detection
 
     frames = read_outlined_frames(data)
     frames = held_out_frames(frames, {frame.split for frame in frames})
-    finding = score_finding(progress(frames, "Finding"), problems.report)
+    finding = score_detection(progress(frames, "Finding"), problems.report)
     split = frames[0].split or "all"
     if as_json:
         print(json.dumps({"data": str(data), "split": split, "finding": asdict(finding)}))
@@ -149,7 +149,7 @@ def _score_outlines(data: Path, as_json: bool, problems: Problems) -> None:
         _print_finding(finding, split, data)
 
 
-def _print_finding(score: "FindingScore", split: str, data: Path) -> None:
+def _print_finding(score: "DetectionScore", split: str, data: Path) -> None:
     print(
         f"finding plants: precision {score.precision:.1%}, recall {score.recall:.1%}, "
         f"F1 {score.f1:.1%}\n"

@@ -14,7 +14,7 @@ from weed_core.sources.bag import Bag
 from weed_core.sources.reading import read_ahead, read_frames
 from weed_sim.truth import TRUTH_FILE
 from weed_tools.cli.console import Problems, progress, say
-from weed_tools.evaluation.drive import Drive, map_frames, score_drive
+from weed_tools.evaluation.drive import MappedDrive, map_frames, score_drive
 from weed_tools.evaluation.truth import read_truth
 
 
@@ -60,7 +60,7 @@ def evaluate_bag(
     problems.fail_if_any()
 
 
-def _describe(path: Path, drive: Drive) -> dict[str, Any]:
+def _describe(path: Path, drive: MappedDrive) -> dict[str, Any]:
     return {
         "data": str(path),
         "frames": drive.frames,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.hardware.radios.base import Plan, RadioError
+from weed_core.hardware.radios.base import RadioError, RadioPlan
 from weed_core.hardware.radios.opening import open_radio, plan_for
 from weed_core.hardware.radios.settings import RadioSettings
 from weed_core.hardware.sensors.board import Board, BoardSettings
@@ -77,7 +77,7 @@ def check_radio(robot: Robot) -> Iterator[Finding]:
         yield Finding("radio", OK, message)
 
 
-def _check_plan(robot: Robot, settings: RadioSettings) -> tuple[Plan | None, Finding]:
+def _check_plan(robot: Robot, settings: RadioSettings) -> tuple[RadioPlan | None, Finding]:
     try:
         period_s = budget_for(plan := plan_for(settings)).period_s
     except WeedscoutError as error:

@@ -5,10 +5,10 @@ from collections.abc import Generator, Iterator
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.detections import Window
-from weed_core.detection.region_of_interest import Mask
+from weed_core.detection.detections import FrameWindow
+from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.geometry.calibration import Calibration, read_calibration
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.pipeline import PipelineSettings
 from weed_core.robot.node_settings import CameraSettings, EnhancerSettings
@@ -36,7 +36,7 @@ def check_geometry(robot: Robot) -> Iterator[Finding]:
         yield Finding("mounting", NOT_CHECKED, f"{message}; its view needs a calibration")
         return
     try:
-        view = view_of(Ground(lens, mounting, window))
+        view = view_of(GroundProjector(lens, mounting, window))
     except WeedscoutError as error:
         yield Finding("mounting", FAILURE, str(error), _CALIBRATE)
     else:
@@ -73,11 +73,11 @@ def _check_calibration(robot: Robot) -> Generator[Finding, None, Calibration | N
     return lens
 
 
-def _check_mask(robot: Robot) -> Generator[Finding, None, Window | None]:
+def _check_mask(robot: Robot) -> Generator[Finding, None, FrameWindow | None]:
     name, size = robot[PipelineSettings].mask, robot.measured("frame_size")
     names = {name, robot.settings.get(EnhancerSettings, EnhancerSettings()).mask}
     try:
-        masks = {each: Mask(each) for each in sorted(names)}
+        masks = {each: RegionOfInterest(each) for each in sorted(names)}
         for mask in masks.values() if size else ():
             mask.crop(np.empty(size[::-1], np.uint8))
     except WeedscoutError as error:

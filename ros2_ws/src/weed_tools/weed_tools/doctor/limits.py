@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.geometry.ground import Ground, as_pairs
+from weed_core.geometry.ground import GroundProjector, as_pairs
 
 # From frame to frame, as a share of the frame's shorter side. Each plant gets three looks.
 _MAX_SHIFT = 1 / 3
@@ -16,14 +16,14 @@ _MAX_SMEAR = 0.003  # of the frame's longer side; at 0.01, thin leaves vanish in
 _SAMPLES = 9
 
 
-class View(NamedTuple):
+class CameraCoverage(NamedTuple):
     area_m2: float
     stride_m: float  # the furthest that the robot may move from one frame to the next
     is_slanted: bool  # perspective or distortion sets the stride, not the view's length
     smear_m: float  # the furthest during an exposure
 
 
-def view_of(ground: Ground) -> View:
+def view_of(ground: GroundProjector) -> CameraCoverage:
     size = ground.end_px - ground.start_px
     along = (np.arange(_SAMPLES) + 0.5) / _SAMPLES
     pixels = ground.start_px + np.stack(np.meshgrid(along, along), axis=-1).reshape(-1, 2) * size
@@ -40,11 +40,11 @@ def view_of(ground: Ground) -> View:
     by_slant_m = _MAX_MISFIT * side_m / max(misfit, 1e-9)
     area_m2 = float((ground.outline.conj() * np.roll(ground.outline, -1)).imag.sum()) / 2
     stride_m = min(by_overlap_m, by_slant_m)
-    return View(area_m2, stride_m, by_slant_m < by_overlap_m, _MAX_SMEAR * side_m)
+    return CameraCoverage(area_m2, stride_m, by_slant_m < by_overlap_m, _MAX_SMEAR * side_m)
 
 
 def speed_limits(
-    view: View, camera_fps: float, frame_s: float, exposure_s: float
+    view: CameraCoverage, camera_fps: float, frame_s: float, exposure_s: float
 ) -> dict[str, float]:
     """In metres a second, by cause. `frame_s` is the time that a slow frame takes to process."""
     # A frame that takes longer than the camera's interval costs a whole number of them.

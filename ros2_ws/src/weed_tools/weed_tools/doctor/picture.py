@@ -8,7 +8,7 @@ from pathlib import Path
 import cv2
 
 from weed_core.common.errors import WeedscoutError, describe
-from weed_core.detection.region_of_interest import Mask
+from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.enhance.quality import exposure_fault, judge
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import PipelineSettings
@@ -28,7 +28,7 @@ def check_picture(robot: Robot, before: Frame, frame: Frame) -> Iterator[Finding
     yield _save(robot, frame.pixels)
     one, other = before.pixels, frame.pixels
     with suppress(WeedscoutError):  # the mask has a finding of its own
-        mask = Mask(robot.settings.get(PipelineSettings, PipelineSettings()).mask)
+        mask = RegionOfInterest(robot.settings.get(PipelineSettings, PipelineSettings()).mask)
         one, other = mask.crop(one), mask.crop(other)
     yield _exposure(other)
     yield _focus(one if one.shape == other.shape else other, other)

@@ -17,7 +17,7 @@ from weed_core.robot.node_settings import RecordingSettings
 from weed_core.runs.scanning import FrameMapper
 from weed_core.runs.writing import RunWriter
 from weed_sim.instruments import odometry, stamp_ns_at
-from weed_sim.scene import Scene
+from weed_sim.scene import SimulatedScene
 
 MIN_TIMED_S = 3.0
 _MAX_TIMED_S, _MIN_FRAMES = 30.0, 6
@@ -31,7 +31,7 @@ class Timing(NamedTuple):
     plants_in_view: float
 
 
-def simulated_frames(scene: Scene, fps: float) -> Iterator[Frame]:
+def simulated_frames(scene: SimulatedScene, fps: float) -> Iterator[Frame]:
     """With the messages that a bag's frames would bring."""
     records = odometry(scene.route, True, np.random.default_rng(0))
     poses = [record for record in records if record[0] == topics.ODOMETRY]

@@ -9,9 +9,9 @@ from contextlib import closing, nullcontext
 from dataclasses import replace
 from itertools import islice
 
-from weed_core.detection.region_of_interest import Mask
+from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.geometry.calibration import read_calibration
-from weed_core.geometry.ground import Ground
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
@@ -20,12 +20,12 @@ from weed_core.robot.node_settings import CameraSettings, RecordingSettings
 from weed_core.sources.reading import read_frames
 from weed_core.sources.v4l2_controls import CaptureSettings
 from weed_sim.optics import Optics
-from weed_sim.scene import MOUNTING, Scene
+from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import drawn_stock
 from weed_tools.doctor.camera import open_camera
 from weed_tools.doctor.findings import NOT_CHECKED, OK, WARNING, CannotCheckError, Finding
-from weed_tools.doctor.limits import View, speed_limits, view_of
+from weed_tools.doctor.limits import CameraCoverage, speed_limits, view_of
 from weed_tools.doctor.power import metering
 from weed_tools.doctor.rehearsal import Timing, held, simulated_frames, time_drive
 from weed_tools.doctor.robot import Robot
@@ -47,7 +47,7 @@ def check_speed(robot: Robot) -> Iterator[Finding]:
     asked, pipeline, assumed = robot[CaptureSettings], Pipeline(robot[PipelineSettings]), []
     width, height = robot.measured("frame_size") or (asked.width, asked.height)
     if found := robot.measured("view"):
-        view = View(**found)
+        view = CameraCoverage(**found)
     else:
         if not (mounting := robot[Mounting]).is_known:
             mounting = replace(mounting, camera_height_m=MOUNTING.camera_height_m)
@@ -75,12 +75,16 @@ def check_speed(robot: Robot) -> Iterator[Finding]:
         yield Finding("power", NOT_CHECKED, "watts need a Jetson's tegrastats")
 
 
-def _simulated_view(width: int, height: int, mounting: Mounting, pipeline: Pipeline) -> View:
+def _simulated_view(
+    width: int, height: int, mounting: Mounting, pipeline: Pipeline
+) -> CameraCoverage:
     lens = Optics(width, height, MOUNTING).camera_info(0)
-    return view_of(Ground(lens, mounting, Mask(pipeline.settings.mask).window))
+    return view_of(GroundProjector(lens, mounting, RegionOfInterest(pipeline.settings.mask).window))
 
 
-def _drive_at_the_limit(width: int, height: int, view: View, pipeline: Pipeline) -> Iterator[Frame]:
+def _drive_at_the_limit(
+    width: int, height: int, view: CameraCoverage, pipeline: Pipeline
+) -> Iterator[Frame]:
     """As many plants are in view as in the robot's, and as many are new as at its top speed."""
     ours, usual = _simulated_view(width, height, MOUNTING, pipeline), DriveSettings()
     settings = replace(
@@ -91,7 +95,7 @@ def _drive_at_the_limit(width: int, height: int, view: View, pipeline: Pipeline)
         speed_m_s=ours.stride_m * usual.fps,
         plants_per_m2=min(_MAX_PLANTS_PER_M2, usual.plants_per_m2 * view.area_m2 / ours.area_m2),
     )
-    return simulated_frames(Scene(settings, drawn_stock(), MOUNTING), usual.fps)
+    return simulated_frames(SimulatedScene(settings, drawn_stock(), MOUNTING), usual.fps)
 
 
 def _time_recording(robot: Robot, pipeline: Pipeline) -> Timing:
@@ -115,7 +119,7 @@ def _rate(timing: Timing, frames: str, pipeline: Pipeline) -> Finding:
     return Finding("speed", OK, message, values=timing._asdict())
 
 
-def _safe_speed(robot: Robot, view: View, frame_s: float, assumed: list[str]) -> Finding:
+def _safe_speed(robot: Robot, view: CameraCoverage, frame_s: float, assumed: list[str]) -> Finding:
     asked = robot[CaptureSettings]
     if not (fps := robot.measured("camera_fps")):
         assumed.append(f"{(fps := asked.fps):g} fps")

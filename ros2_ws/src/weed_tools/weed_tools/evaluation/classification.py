@@ -6,20 +6,20 @@ from collections.abc import Callable, Iterable, Iterator
 from weed_core.common.errors import BadImageError
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.classifier import Classifier
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 from weed_core.runs.example import Example, read_pictures
 
 
-def name_examples(
+def classify_examples(
     classifier: Classifier, examples: Iterable[Example], report: Callable[[BadImageError], None]
-) -> Iterator[tuple[Example, Name]]:
+) -> Iterator[tuple[Example, Prediction]]:
     """Unreadable photos are reported and left out."""
-    awaiting_name: deque[Example] = deque()
+    awaiting_prediction: deque[Example] = deque()
 
     def pictures() -> Iterator[Pixels]:
         for example, pixels in read_pictures(examples, report):
-            awaiting_name.append(example)
+            awaiting_prediction.append(example)
             yield pixels
 
-    for name in classifier.name(pictures()):
-        yield awaiting_name.popleft(), name
+    for prediction in classifier.classify(pictures()):
+        yield awaiting_prediction.popleft(), prediction

@@ -8,7 +8,7 @@ import numpy as np
 
 from weed_core.common.errors import BadImageError, WeedscoutError
 from weed_core.common.parallel import map_photos
-from weed_core.detection.colour_detector import find_plants
+from weed_core.detection.colour_detector import detect_plants
 from weed_core.detection.detections import Boxes
 from weed_core.imaging.photos import read_photo
 from weed_tools.datasets.frames import MarkedFrame, TrueBoxes
@@ -17,14 +17,14 @@ from weed_tools.datasets.frames import MarkedFrame, TrueBoxes
 _MIN_COUNTED_FRACTION = 0.0005
 
 
-class Tally(NamedTuple):
+class DetectionCounts(NamedTuple):
     hits: int
     missed: int
     false_detections: int
 
 
 @dataclass(frozen=True)
-class FindingScore:
+class DetectionScore:
     frames: int
     hits: int
     missed: int
@@ -34,13 +34,13 @@ class FindingScore:
     f1: float
 
 
-def score_finding(
+def score_detection(
     frames: Iterable[MarkedFrame], report: Callable[[BadImageError], None]
-) -> FindingScore:
-    def look(frame: MarkedFrame) -> Tally:
+) -> DetectionScore:
+    def look(frame: MarkedFrame) -> DetectionCounts:
         pixels = read_photo(frame.path)
         height, width = pixels.shape[:2]
-        return tally(find_plants(pixels), frame.plants(width, height), width * height)
+        return tally(detect_plants(pixels), frame.plants(width, height), width * height)
 
     tallies = [result for _, result in map_photos(look, frames, report)]
     if not tallies:
@@ -48,24 +48,26 @@ def score_finding(
     return summarise(tallies)
 
 
-def tally(found: Boxes, plants: TrueBoxes, frame_area: int) -> Tally:
+def tally(found: Boxes, plants: TrueBoxes, frame_area: int) -> DetectionCounts:
     """A hit is a detection whose centre lies in a plant's box, one to one and nearest first."""
     centres = found[:, :2] + found[:, 2:] / 2
     counted = plants[:, 2] * plants[:, 3] >= _MIN_COUNTED_FRACTION * frame_area
     # Tiny plants count neither way: they excuse a detection, but take none from a larger plant.
     spare = _unmatched(centres, plants[counted])
     hits = len(centres) - len(spare)
-    return Tally(hits, int(counted.sum()) - hits, len(_unmatched(spare, plants[~counted])))
+    return DetectionCounts(
+        hits, int(counted.sum()) - hits, len(_unmatched(spare, plants[~counted]))
+    )
 
 
-def summarise(tallies: list[Tally]) -> FindingScore:
+def summarise(tallies: list[DetectionCounts]) -> DetectionScore:
     """Over all plants together, so that a bare frame adds its false detections and no more."""
     hits, missed, false = map(sum, zip(*tallies, strict=True))
 
     def share(right: int, wrong: int) -> float:
         return right / (right + wrong) if right else float(not (missed or false))
 
-    return FindingScore(
+    return DetectionScore(
         len(tallies),
         hits,
         missed,

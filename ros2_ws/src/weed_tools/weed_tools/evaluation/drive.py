@@ -28,7 +28,7 @@ from weed_tools.export.merging import merge
 
 
 @dataclass(frozen=True)
-class Drive:
+class MappedDrive:
     field: FieldMap
     published: list[Plant]
     published_s: dict[int, float]  # by id, in the bag's time
@@ -65,7 +65,9 @@ class _Driver:
         self.published_s[plant.id] = self.mapper.stamp_ns / 1e9
 
 
-def map_frames(frames: Iterable[Frame], pipelines: Sequence[Pipeline], rig: Rig) -> list[Drive]:
+def map_frames(
+    frames: Iterable[Frame], pipelines: Sequence[Pipeline], rig: Rig
+) -> list[MappedDrive]:
     """A drive for each pipeline, from one reading of the frames."""
     start_s, count, duration_ns, last_ns = time.perf_counter(), 0, 0, None
     with ExitStack() as folders:
@@ -87,12 +89,12 @@ def map_frames(frames: Iterable[Frame], pipelines: Sequence[Pipeline], rig: Rig)
             fields.append(merge([replace(survey, folder=Path(frame.origin))]))
     times_s = duration_ns / 1e9, time.perf_counter() - start_s
     return [
-        Drive(field, driver.published, driver.published_s, count, *times_s)
+        MappedDrive(field, driver.published, driver.published_s, count, *times_s)
         for field, driver in zip(fields, drivers, strict=True)
     ]
 
 
-def score_drive(drive: Drive, truth: Truth, match_m: float) -> dict[str, Any]:
+def score_drive(drive: MappedDrive, truth: Truth, match_m: float) -> dict[str, Any]:
     """docs/bags.md explains the keys. What needs positions is None without them."""
     counts, plants = drive.counts, drive.field.plants
     spelling = {fold_label(label): label for label in counts}

@@ -24,4 +24,4 @@ def latency_ms(model: Model) -> float:
     classifier = Classifier(Model(model.path, threads=1))
     size = model.metadata.input_size
     crop = np.random.default_rng(0).integers(0, 256, (size, size, 3), np.uint8)
-    return median_ms(lambda: list(classifier.name([crop])), repeats=21)
+    return median_ms(lambda: list(classifier.classify([crop])), repeats=21)

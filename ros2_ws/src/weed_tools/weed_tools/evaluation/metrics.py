@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from statistics import mean
 
 from weed_core.common.roles import UNKNOWN
-from weed_core.inference.decision_policy import Name
+from weed_core.inference.decision_policy import Prediction
 
 _CALIBRATION_BINS = 15
 
 
 @dataclass(frozen=True)
-class ClassScore:
+class ClassMetrics:
     photos: int
     precision: float
     recall: float
@@ -28,11 +28,11 @@ class Scores:
     macro_f1: float
     unknown_fraction: float
     calibration_error: float | None  # None when nothing was named
-    classes: dict[str, ClassScore]
+    classes: dict[str, ClassMetrics]
     confusion: dict[str, dict[str, int]]  # truth, then answer
 
 
-def score(truths: Sequence[str], names: Sequence[Name]) -> Scores:
+def score(truths: Sequence[str], names: Sequence[Prediction]) -> Scores:
     """An answer of unknown counts as wrong. Macro means are over the true classes."""
     confusion: dict[str, Counter[str]] = {label: Counter() for label in sorted(set(truths))}
     for truth, name in zip(truths, names, strict=True):
@@ -40,7 +40,7 @@ def score(truths: Sequence[str], names: Sequence[Name]) -> Scores:
     answered = Counter(name.label for name in names)
     hits = {label: 0 if label == UNKNOWN else row[label] for label, row in confusion.items()}
     classes = {
-        label: ClassScore(
+        label: ClassMetrics(
             photos=row.total(),
             precision=hits[label] / max(1, answered[label]),
             recall=hits[label] / row.total(),
@@ -61,7 +61,7 @@ def score(truths: Sequence[str], names: Sequence[Name]) -> Scores:
     )
 
 
-def _calibration_error(truths: Sequence[str], names: Sequence[Name]) -> float | None:
+def _calibration_error(truths: Sequence[str], names: Sequence[Prediction]) -> float | None:
     """The expected gap between score and accuracy, over the photos that got a name."""
     gaps = defaultdict(list)
     for truth, name in zip(truths, names, strict=True):

@@ -22,7 +22,7 @@ Polygons = NDArray[np.object_]
 _ODOMETRY_WKT = 'LOCAL_CS["odometry",UNIT["metre",1],AXIS["X",EAST],AXIS["Y",NORTH]]'
 
 
-class Total(NamedTuple):
+class SpeciesTotal(NamedTuple):
     name: str  # the label, with the role where that is needed to tell it from another
     label: str
     role: str
@@ -79,12 +79,12 @@ class FieldMap:
         return np.fromiter(map(index_of.__getitem__, self._placed_kinds()), np.int64)
 
     @cached_property
-    def totals(self) -> list[Total]:
+    def totals(self) -> list[SpeciesTotal]:
         counts = np.bincount(self.kind_indices, minlength=len(self.kinds)).tolist()
         has_density = self.seen_m2 > 0 and not self.of_tiles
         roles_of = Counter(label for label, role in self.kinds if role != SUSPECTED)
         return [
-            Total(
+            SpeciesTotal(
                 f"{label} ({role})" if role == SUSPECTED or roles_of[label] > 1 else label,
                 label,
                 role,

@@ -12,8 +12,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import as_unicode
-from weed_tools.export.field_map import FieldMap, Polygons, Total
-from weed_tools.export.grid import Grid
+from weed_tools.export.field_map import FieldMap, Polygons, SpeciesTotal
+from weed_tools.export.grid import DensityGrid
 from weed_tools.export.records import Table, records, run_name
 from weed_tools.export.staging import staged
 
@@ -22,7 +22,7 @@ _VERSION = "1.2"
 
 
 def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
-    grid = Grid(field, cell_m) if field.seen_m2 else None
+    grid = DensityGrid(field, cell_m) if field.seen_m2 else None
 
     def write(layer: str, table: Table, kind: str | None, shapes: Polygons | None) -> None:
         is_missing = [np.isnan(column) if name == "id" else None for name, column in table.items()]
@@ -69,7 +69,7 @@ def _plants_or_tiles(field: FieldMap) -> tuple[Table, str, Polygons]:
     return table, "Polygon" if field.of_tiles else "Point", shapes
 
 
-def _density(grid: Grid) -> Table:
+def _density(grid: DensityGrid) -> Table:
     table: Table = {"seen_m2": grid.seen_m2}
     taken = {"fid", "geom", *table}
     for name, amounts in grid.layers():
@@ -94,5 +94,5 @@ def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
 def _totals(field: FieldMap) -> Table:
     types = {"label": object, "role": object, "placed": np.int64, "unplaced": np.int64}
     types["share" if field.of_tiles else "per_m2"] = float
-    columns = dict(zip(Total._fields, zip(*field.totals, strict=True), strict=True))
+    columns = dict(zip(SpeciesTotal._fields, zip(*field.totals, strict=True), strict=True))
     return {name: np.array(columns[name], kind) for name, kind in types.items()}

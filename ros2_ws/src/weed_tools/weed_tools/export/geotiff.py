@@ -8,7 +8,7 @@ from rasterio.windows import Window
 
 from weed_core.common.errors import WeedscoutError
 from weed_tools.export.field_map import FieldMap
-from weed_tools.export.grid import Grid
+from weed_tools.export.grid import DensityGrid
 from weed_tools.export.staging import staged
 
 _BLOCK_CELLS = 256
@@ -18,7 +18,7 @@ _MAX_SIDE_CELLS = 250_000
 
 
 def write_geotiff(field: FieldMap, path: Path, cell_m: float) -> None:
-    grid = Grid(field, cell_m)
+    grid = DensityGrid(field, cell_m)
     height, width = grid.shape
     if max(grid.shape) > _MAX_SIDE_CELLS:
         raise WeedscoutError(

@@ -20,7 +20,7 @@ MAX_CELLS = 5_000_000
 MAX_RASTER_CELLS = 50_000_000
 
 
-class Grid:
+class DensityGrid:
     """Holds only the cells of which something was seen: values are arrays with one for each.
 
     `rows` count from the north and `columns` from the west, within `bounds` and `shape`.

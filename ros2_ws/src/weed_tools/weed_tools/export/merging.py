@@ -18,7 +18,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
 from weed_tools.export.earth import from_degrees, utm_around
 from weed_tools.export.field_map import FieldMap, Indices
-from weed_tools.export.run_selection import has_ground, line_up
+from weed_tools.export.run_selection import has_ground, select_runs
 from weed_tools.export.sweeps import Sweeps, sweep
 
 # Within this, one UTM zone measures areas to 0.3%.
@@ -29,7 +29,7 @@ Columns = TypeVar("Columns", Plants, Tiles)
 
 
 def merge(surveys: Sequence[Survey]) -> FieldMap:
-    runs, notes = line_up(surveys)
+    runs, notes = select_runs(surveys)
     degrees = np.concatenate([np.empty((0, 2)), *(_landmarks(run) for run in runs if run.on_earth)])
     crs = utm_around(degrees) if len(degrees) else None
     projected = [_project(run, crs) for run in runs]

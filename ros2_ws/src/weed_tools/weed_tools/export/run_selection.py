@@ -9,7 +9,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.runs.survey import Plants, Survey, Tiles, Views
 
 
-def line_up(surveys: Sequence[Survey]) -> tuple[list[Survey], list[str]]:
+def select_runs(surveys: Sequence[Survey]) -> tuple[list[Survey], list[str]]:
     """Each run once, the earliest first, with all positions in one frame; and notes on that."""
     runs: dict[tuple[float, str], Survey] = {}
     notes = []

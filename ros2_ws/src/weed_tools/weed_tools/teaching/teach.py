@@ -16,15 +16,15 @@ from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import resize
 from weed_core.inference.calibration import familiar_limit, fit_temperature
 from weed_core.inference.classifier import embed
-from weed_core.inference.decision_policy import Judge
+from weed_core.inference.decision_policy import DecisionPolicy
 from weed_core.inference.head import (
+    ClassScores,
     Floats,
-    Guesses,
     Head,
     Indices,
     apply_head,
-    chances_of,
     logits_of,
+    probabilities_of,
 )
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.model import Model
@@ -75,7 +75,7 @@ def teach(
     temperature = _FOLD_PESSIMISM * fit_temperature(logits, classes)
     if len(taught) <= max(1, species / 2):
         temperature = min(temperature, _USUAL_TEMPERATURE)
-    held_out = held_out._replace(chances=chances_of(logits / temperature))
+    held_out = held_out._replace(probabilities=probabilities_of(logits / temperature))
 
     strays = _strays(held_out, classes)
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
@@ -89,14 +89,14 @@ def teach(
         head=replace(head, temperature=temperature, max_distance=limits),
         credit="; ".join(filter(None, [credit, old.credit])),
     )
-    names = list(Judge(metadata)(held_out))
+    names = list(DecisionPolicy(metadata)(held_out))
     scores = score([example.label for example in examples], names)
     return Taught(metadata, scores, list(compress(examples, strays)))
 
 
-def _strays(held_out: Guesses, classes: Indices) -> NDArray[np.bool_]:
+def _strays(held_out: ClassScores, classes: Indices) -> NDArray[np.bool_]:
     """A group that was named at a glance holds a few plants of other species."""
-    is_odd = (held_out.classes != classes) & (held_out.chances.max(axis=1) >= _STRAY_CHANCE)
+    is_odd = (held_out.classes != classes) & (held_out.probabilities.max(axis=1) >= _STRAY_CHANCE)
     photos = np.bincount(classes)
     # A few photos were each chosen with care, and a class that is mostly odd is merely hard.
     may_lose = (photos > _CHOSEN_WITH_CARE) & (3 * np.bincount(classes, is_odd) < photos)
@@ -138,7 +138,7 @@ def _views(model: Model, examples: Iterator[Example], count: int) -> Floats:
 
 def _cross_validate(
     base: Head, count: int, points: Floats, classes: Indices
-) -> tuple[Floats, Guesses]:
+) -> tuple[Floats, ClassScores]:
     """Each photo's logits and guess. Neighbours share a fold, since they may show one plant."""
     folds = np.zeros_like(classes)
     for index in np.unique(classes):
@@ -153,5 +153,5 @@ def _cross_validate(
         plain = points[0, folds == fold]
         parts.append((logits_of(head, plain), *apply_head(head, plain)))
     order = np.argsort(np.argsort(folds, kind="stable"))
-    logits, *guesses = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
-    return logits, Guesses(*guesses)
+    logits, *class_scores = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
+    return logits, ClassScores(*class_scores)

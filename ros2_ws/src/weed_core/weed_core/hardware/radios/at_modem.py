@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from weed_core.hardware.radios.at_lines import LineSplitter
-from weed_core.hardware.radios.base import Plan, RadioError, Reception
+from weed_core.hardware.radios.base import RadioError, RadioPlan, Reception
 from weed_core.hardware.serial_port import PortError, SerialPort
 
 ANSWER_S = 3.0
@@ -23,7 +23,7 @@ class AtModem(ABC):
     restarted: bytes
     refused: bytes
 
-    def __init__(self, plan: Plan, port: str) -> None:
+    def __init__(self, plan: RadioPlan, port: str) -> None:
         self._plan = plan
         self._splitter = LineSplitter()
         self._lines: deque[bytes] = deque()

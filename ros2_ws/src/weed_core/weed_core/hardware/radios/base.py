@@ -37,7 +37,7 @@ class Profile:
 
 
 @dataclass(frozen=True)
-class Plan:
+class RadioPlan:
     """A profile that the region and the radio both allow, with their limits."""
 
     profile: Profile

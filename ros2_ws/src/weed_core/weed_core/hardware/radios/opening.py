@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.hardware.radios.base import Plan, Profile, Radio, RadioError
+from weed_core.hardware.radios.base import Profile, Radio, RadioError, RadioPlan
 from weed_core.hardware.radios.regions import region_named
 from weed_core.hardware.radios.settings import RadioSettings
 
@@ -26,7 +26,7 @@ _LIMITS = {
 }
 
 
-def plan_for(settings: RadioSettings) -> Plan:
+def plan_for(settings: RadioSettings) -> RadioPlan:
     region, limits = region_named(settings.region), _LIMITS[settings.radio]
     profile = Profile(
         round(1000 * (settings.frequency_mhz or region.default_mhz)) * 1000,
@@ -44,7 +44,7 @@ def plan_for(settings: RadioSettings) -> Plan:
             f"no packet fits in the {region.dwell_s:g} s that {region.name} allows: "
             "lower spreading_factor or raise bandwidth_khz"
         )
-    return Plan(profile, band.duty_cycle, sizes[-1])
+    return RadioPlan(profile, band.duty_cycle, sizes[-1])
 
 
 def _check_radio(settings: RadioSettings, limits: _Limits, profile: Profile) -> None:
@@ -62,7 +62,7 @@ def _check_radio(settings: RadioSettings, limits: _Limits, profile: Profile) -> 
         )
 
 
-def open_radio(settings: RadioSettings, plan: Plan) -> Radio:
+def open_radio(settings: RadioSettings, plan: RadioPlan) -> Radio:
     """The radio, set to the plan and listening."""
     if settings.radio == "none":
         raise RadioError("no radio is chosen: set radio to sx127x, rak3172 or rylr998")

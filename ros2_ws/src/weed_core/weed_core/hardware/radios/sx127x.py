@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from weed_core.hardware.radios.base import Plan, RadioError, Reception
+from weed_core.hardware.radios.base import RadioError, RadioPlan, Reception
 from weed_core.hardware.radios.pylora import Wiring
 
 _POLL_S = 0.01
@@ -26,7 +26,7 @@ _ERRATA_BELOW_500_KHZ = {0x36: 0x03, 0x31: 0x43, 0x2F: 0x40, 0x30: 0x00}
 class Sx127xRadio:
     """The chip holds one packet: a second that comes before `receive` replaces the first."""
 
-    def __init__(self, plan: Plan, chip_select: int, reset_pin: int) -> None:
+    def __init__(self, plan: RadioPlan, chip_select: int, reset_pin: int) -> None:
         self._plan = plan
         self._description = f"the SX127x on SPI 0.{chip_select}"
         self._kept: list[Reception] = []

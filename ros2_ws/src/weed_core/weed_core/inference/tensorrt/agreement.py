@@ -47,6 +47,6 @@ def _gaps(head: Head, expected: Floats, got: Floats) -> dict[str, Floats]:
     return {
         "embeddings": np.linalg.norm(got - expected, axis=1)
         / (np.maximum(lengths, np.median(lengths)) + 1e-9),
-        "scores": np.abs(other.chances - right.chances).max(axis=1),
+        "scores": np.abs(other.probabilities - right.probabilities).max(axis=1),
         "familiarity": steps / reach,
     }

@@ -3,27 +3,27 @@
 from collections.abc import Callable
 
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.backends import Embedder
+from weed_core.inference.backends import Runtime
 from weed_core.inference.head import Floats
 from weed_core.inference.tensorrt.gpu import GpuError
 from weed_core.inference.tensorrt.job import BuildJob
-from weed_core.inference.tensorrt.provider import Supply
+from weed_core.inference.tensorrt.provider import EngineProvider
 
 
-class Fastest:
+class FallbackRuntime:
     """For one thread at a time. It changes over between batches, on that thread."""
 
     def __init__(
-        self, supply: Supply, on_cpu: Embedder, say: Callable[[str], object], builds: bool
+        self, provider: EngineProvider, on_cpu: Runtime, say: Callable[[str], object], builds: bool
     ) -> None:
-        self._supply, self._on_cpu, self._say = supply, on_cpu, say
+        self._provider, self._on_cpu, self._say = provider, on_cpu, say
         self._serving, self.fault = on_cpu, ""
         self._job: BuildJob | None = None
         try:
-            if engine := supply.cached():
+            if engine := provider.cached():
                 self._serving = engine
             elif builds:
-                self._job = supply.start_build()
+                self._job = provider.start_build()
                 say("Building a TensorRT engine in the background; ONNX Runtime serves meanwhile.")
             else:
                 say("ONNX Runtime serves. To use the GPU, run `weedscout engine` with this model.")
@@ -38,8 +38,8 @@ class Fastest:
         try:
             if (job := self._job) and job.is_done():
                 self._job = None
-                self._serving = self._supply.built_by(job)
-                self._say(f"The engine is ready: {self._supply.describe()} serves from now on.")
+                self._serving = self._provider.built_by(job)
+                self._say(f"The engine is ready: {self._provider.describe()} serves from now on.")
             return self._serving.embed(batch)
         except GpuError as error:
             self._give_up(error)

@@ -24,7 +24,7 @@ _FOLLOWING = {
 }
 
 
-def halve(model: onnx.ModelProto, pictures: Pixels) -> None:
+def to_fp16(model: onnx.ModelProto, pictures: Pixels) -> None:
     """In place. What grows too large on `pictures` stays in FP32, as the output does."""
     graph, peaks = model.graph, _peaks(model, pictures)
     weights = {tensor.name: tensor for tensor in graph.initializer}

@@ -11,7 +11,7 @@ from weed_core.inference.tensorrt.gpu import Gpu, GpuError
 from weed_core.inference.tensorrt.job import BuildJob
 
 
-class Supply:
+class EngineProvider:
     def __init__(self, content: bytes, metadata: Metadata, gpu: Gpu) -> None:
         self._content, self._metadata, self._gpu = content, metadata, gpu
         self.cache = EngineCache(content, gpu)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from weed_core.config.defaults import TENSORRT
-from weed_core.inference.backends import Embedder
+from weed_core.inference.backends import Runtime
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.tensorrt.gpu import GpuError, find_gpu
 
@@ -12,10 +12,10 @@ def serve(
     backend: str,
     content: bytes,
     metadata: Metadata,
-    on_cpu: Embedder,
+    on_cpu: Runtime,
     say: Callable[[str], object],
     is_lasting: bool,
-) -> Embedder:
+) -> Runtime:
     try:
         gpu = find_gpu()
     except GpuError as error:
@@ -24,8 +24,12 @@ def serve(
         say(f"ONNX Runtime serves, as TensorRT does not work here: {error}")
         return on_cpu
     # These import onnx, which only now is known to be there.
-    from weed_core.inference.tensorrt.fallback import Fastest
-    from weed_core.inference.tensorrt.provider import Supply
+    from weed_core.inference.tensorrt.fallback import FallbackRuntime
+    from weed_core.inference.tensorrt.provider import EngineProvider
 
-    supply = Supply(content, metadata, gpu)
-    return supply.obtain(say) if backend == TENSORRT else Fastest(supply, on_cpu, say, is_lasting)
+    provider = EngineProvider(content, metadata, gpu)
+    return (
+        provider.obtain(say)
+        if backend == TENSORRT
+        else FallbackRuntime(provider, on_cpu, say, is_lasting)
+    )

@@ -13,11 +13,11 @@ from weed_core.common.labels import fold_label
 from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED, is_background
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap, Indices
-from weed_tools.export.grid import MAX_CELLS, Grid
+from weed_tools.export.grid import MAX_CELLS, DensityGrid
 from weed_tools.export.moving import moved
 from weed_tools.export.prescription.limits import Limits, find_limits
 from weed_tools.export.prescription.outlines import polygons_of
-from weed_tools.export.prescription.plan import Plan, Threshold
+from weed_tools.export.prescription.plan import PrescriptionPlan, Threshold
 
 NO_SPRAY, CLEAN, UNSEEN, SPRAY = "no-spray", "clean", "unseen", "spray"
 COUNTED_ROLES = (WEED, SUSPECTED, UNKNOWN)
@@ -34,7 +34,7 @@ class Dose(NamedTuple):
 class Prescription:
     """Rasters are indexed by y and then x of the limits' plane, and hold only allowed ground."""
 
-    plan: Plan
+    plan: PrescriptionPlan
     limits: Limits
     field: FieldMap  # in that plane
     doses: list[Dose]  # by rising rate; the first is for ground that must stay dry
@@ -45,7 +45,7 @@ class Prescription:
     notes: list[str]
 
 
-def prescribe(field: FieldMap, plan: Plan) -> Prescription:
+def prescribe(field: FieldMap, plan: PrescriptionPlan) -> Prescription:
     limits = find_limits(field, plan)
     cell_m, unseen_l_ha = plan.spraying.section_width_m, plan.spraying.unseen_rate_l_ha
     area_m2 = covered_m2(field, limits.allowed, cell_m)
@@ -81,7 +81,7 @@ def covered_m2(field: FieldMap, ground: shapely.Geometry, cell_m: float) -> Numb
             f"the field would be {width} by {height} cells of {cell_m:g} m, which is more than "
             f"{MAX_CELLS:,}; give a larger section_width_m"
         )
-    grid = Grid(replace(field, seen=polygons_of(ground)), cell_m)
+    grid = DensityGrid(replace(field, seen=polygons_of(ground)), cell_m)
     return _as_raster(grid, grid.seen_m2, (height, width))
 
 
@@ -95,9 +95,11 @@ def kinds_with(role: str, field: FieldMap) -> list[int]:
 
 
 class _Cells:
-    def __init__(self, field: FieldMap, limits: Limits, area_m2: Numbers, plan: Plan) -> None:
+    def __init__(
+        self, field: FieldMap, limits: Limits, area_m2: Numbers, plan: PrescriptionPlan
+    ) -> None:
         self._field, self._shape = field, area_m2.shape
-        self._grid = Grid(field, plan.spraying.section_width_m)
+        self._grid = DensityGrid(field, plan.spraying.section_width_m)
         self.seen_m2 = _as_raster(self._grid, self._grid.seen_m2, self._shape)
         enough_m2 = area_m2 * (plan.spraying.min_seen_percent / 100 * _ROUNDING)
         self.is_seen = (self.seen_m2 > 0) & (self.seen_m2 >= enough_m2)
@@ -136,7 +138,7 @@ def _onto_allowed_ground(field: FieldMap, limits: Limits) -> FieldMap:
     return replace(local, seen=seen)
 
 
-def _as_raster(grid: Grid, values: Numbers, shape: tuple[int, ...]) -> Numbers:
+def _as_raster(grid: DensityGrid, values: Numbers, shape: tuple[int, ...]) -> Numbers:
     x, y = (grid.middles() // grid.cell_m).astype(np.int64).T
     is_within = (x < shape[1]) & (y < shape[0])
     raster = np.zeros(shape)

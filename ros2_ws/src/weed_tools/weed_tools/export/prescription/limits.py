@@ -8,8 +8,8 @@ import shapely
 from weed_core.common.errors import WeedscoutError
 from weed_tools.export.field_map import FieldMap
 from weed_tools.export.prescription.outlines import Shapes, polygons_of, read_layers
-from weed_tools.export.prescription.plan import Plan
-from weed_tools.export.prescription.plane import Plane
+from weed_tools.export.prescription.plan import PrescriptionPlan
+from weed_tools.export.prescription.plane import FieldPlane
 
 MAX_FIELD_KM = 10
 _NEAR_M = 1000.0
@@ -23,17 +23,17 @@ _BUFFER_GAIN = 1.005
 class Limits(NamedTuple):
     """Shapes are in `plane`, where `allowed` starts at x = 0 and y = 0."""
 
-    plane: Plane
+    plane: FieldPlane
     allowed: shapely.Geometry
     excluded: Shapes  # the no-spray zones with their buffers, as far as they are on the field
     notes: list[str]
 
 
-def find_limits(field: FieldMap, plan: Plan) -> Limits:
+def find_limits(field: FieldMap, plan: PrescriptionPlan) -> Limits:
     survey = shapely.convex_hull(shapely.multipolygons(field.seen))
     survey = shapely.transform(survey, field.to_degrees)
     middle = shapely.get_coordinates(survey.centroid)[0]
-    plane = Plane.around(middle, plan.spraying.row_direction_deg)
+    plane = FieldPlane.around(middle, plan.spraying.row_direction_deg)
     survey = shapely.transform(survey, plane.from_degrees)
 
     boundary = _read_boundary(plan, plane, survey)
@@ -54,7 +54,9 @@ def find_limits(field: FieldMap, plan: Plan) -> Limits:
     return Limits(plane.moved_to(corner), allowed, excluded, notes)
 
 
-def _read_boundary(plan: Plan, plane: Plane, survey: shapely.Geometry) -> shapely.Geometry:
+def _read_boundary(
+    plan: PrescriptionPlan, plane: FieldPlane, survey: shapely.Geometry
+) -> shapely.Geometry:
     names = ", ".join(plan.boundary)
     degrees = np.concatenate([_boundary_polygons(name, plan) for name in plan.boundary])
     boundary = shapely.union_all(_in_plane(degrees, plane))
@@ -70,7 +72,7 @@ def _read_boundary(plan: Plan, plane: Plane, survey: shapely.Geometry) -> shapel
     return boundary
 
 
-def _boundary_polygons(name: str, plan: Plan) -> Shapes:
+def _boundary_polygons(name: str, plan: PrescriptionPlan) -> Shapes:
     layers = {layer: polygons_of(s) for layer, s in read_layers(name, plan.folder).items()}
     filled = [layer for layer, polygons in layers.items() if len(polygons)]
     if not filled:
@@ -84,7 +86,7 @@ def _boundary_polygons(name: str, plan: Plan) -> Shapes:
 
 
 def _read_zones(
-    name: str, plan: Plan, plane: Plane, boundary: shapely.Geometry
+    name: str, plan: PrescriptionPlan, plane: FieldPlane, boundary: shapely.Geometry
 ) -> shapely.Geometry:
     degrees = np.concatenate([np.array([], object), *read_layers(name, plan.folder).values()])
     if not len(degrees):
@@ -107,7 +109,7 @@ def _read_zones(
     return shapely.union_all(shapely.buffer(shapes, _BUFFER_GAIN * buffer_m, quad_segs=16))
 
 
-def _in_plane(degrees: Shapes, plane: Plane) -> Shapes:
+def _in_plane(degrees: Shapes, plane: FieldPlane) -> Shapes:
     # Where a ring touches itself, rounding can make it cross.
     shapes: Shapes = shapely.make_valid(
         shapely.transform(degrees, plane.from_degrees), method="structure"
@@ -115,7 +117,7 @@ def _in_plane(degrees: Shapes, plane: Plane) -> Shapes:
     return shapes
 
 
-def _whereabouts(degrees: Shapes, plane: Plane) -> str:
+def _whereabouts(degrees: Shapes, plane: FieldPlane) -> str:
     points = shapely.get_coordinates(degrees)
     direct_m, swapped_m = (
         np.linalg.norm(plane.from_degrees(some), axis=1).min() for some in (points, points[:, ::-1])

@@ -57,22 +57,22 @@ class _Lists:
 
 
 @dataclass(frozen=True)
-class Plan(_Lists):
+class PrescriptionPlan(_Lists):
     folder: Path  # which the files' names start from
     spraying: Spraying
 
 
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path) -> PrescriptionPlan:
     return read_yaml(path, "plan", lambda document: _parse(document, path.parent))
 
 
-def _parse(document: object, folder: Path) -> Plan:
+def _parse(document: object, folder: Path) -> PrescriptionPlan:
     required = ("boundary", "section_width_m", "thresholds", "unseen_rate_l_ha")
     given = _entries(document, [Spraying, _Lists], required)
     thresholds = _as_list(given["thresholds"])
     if len(thresholds) > MAX_THRESHOLDS:
         raise ValueError(f"it has more than {MAX_THRESHOLDS} thresholds")
-    return Plan(
+    return PrescriptionPlan(
         boundary=_texts("boundary", given["boundary"]),
         no_spray=_texts("no_spray", given.get("no_spray", [])),
         thresholds=[_threshold(entry) for entry in thresholds],

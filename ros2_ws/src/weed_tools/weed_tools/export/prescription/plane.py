@@ -16,7 +16,7 @@ _ELLIPSOID = Geod(ellps="WGS84")
 
 
 @dataclass(frozen=True)
-class Plane:
+class FieldPlane:
     """y runs along `direction_deg`, clockwise from true north, and x to the right of it."""
 
     origin: Numbers  # longitude and latitude
@@ -24,7 +24,7 @@ class Plane:
     direction_deg: float
 
     @classmethod
-    def around(cls, origin: Numbers, direction_deg: float) -> "Plane":
+    def around(cls, origin: Numbers, direction_deg: float) -> "FieldPlane":
         latitude = math.radians(origin[1])
         flattening = 1 - _ELLIPSOID.es * math.sin(latitude) ** 2
         radii_m = np.array([math.cos(latitude), (1 - _ELLIPSOID.es) / flattening])
@@ -32,7 +32,7 @@ class Plane:
             origin, np.radians(radii_m * _ELLIPSOID.a / math.sqrt(flattening)), direction_deg
         )
 
-    def moved_to(self, position: Numbers) -> "Plane":
+    def moved_to(self, position: Numbers) -> "FieldPlane":
         return replace(self, origin=self.to_degrees(position))
 
     def from_degrees(self, degrees: Numbers) -> Numbers:

@@ -28,7 +28,7 @@ from weed_core.common.files import write_atomically
 from weed_core.common.roles import UNKNOWN
 from weed_tools.export.prescription.doses import SPRAY, Prescription, covered_m2
 from weed_tools.export.prescription.outlines import locate, polygons_of
-from weed_tools.export.prescription.plane import Plane
+from weed_tools.export.prescription.plane import FieldPlane
 
 TASK_FILE, _GRID_FILE, _FOLDER = "TASKDATA.XML", "GRD00001.BIN", "TASKDATA"
 # Every terminal that does position-based control takes a grid of so many rows and columns.
@@ -43,7 +43,7 @@ _MAX_NAME_CHARACTERS = 32
 class NorthGrid(NamedTuple):
     """Row 0 is the southernmost, and the plane's origin is the grid's south-west corner."""
 
-    plane: Plane
+    plane: FieldPlane
     cell_m: float
     codes: NDArray[np.uint8]
 

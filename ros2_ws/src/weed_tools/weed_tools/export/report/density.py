@@ -9,7 +9,7 @@ from PIL import Image
 
 from weed_core.detection.colours import Rgb
 from weed_core.runs.survey import Numbers
-from weed_tools.export.grid import Grid
+from weed_tools.export.grid import DensityGrid
 from weed_tools.export.report.figures import css, data_url, figure, round_down
 
 CLEAN = (255, 253, 245)
@@ -17,12 +17,12 @@ SHARE_LIMITS_PERCENT = [5.0, 10.0, 25.0, 50.0]
 _MAX_LIMITS = 4
 
 
-class Density(NamedTuple):
+class DensityImage(NamedTuple):
     url: str
     legend: list[tuple[str, str]]  # a colour and what it stands for
 
 
-def shade(grid: Grid, amounts: Numbers, colour: Rgb) -> Density:
+def shade(grid: DensityGrid, amounts: Numbers, colour: Rgb) -> DensityImage:
     amounts = amounts * 100 if grid.field.of_tiles else amounts
     found = amounts[amounts > 0]
     limits = SHARE_LIMITS_PERCENT if grid.field.of_tiles else legend_limits(found)
@@ -41,7 +41,7 @@ def shade(grid: Grid, amounts: Numbers, colour: Rgb) -> Density:
     picture.putpalette(bytes(np.array([CLEAN, *colours], np.uint8)))
     picture.save(content := io.BytesIO(), "PNG", transparency=0)
     legend = list(zip(map(css, colours), ["none found", *texts], strict=True))
-    return Density(data_url(content.getvalue(), "png"), legend)
+    return DensityImage(data_url(content.getvalue(), "png"), legend)
 
 
 def legend_limits(found: Numbers) -> list[float]:

@@ -1,4 +1,4 @@
-"""The map: what the template draws, in the units of a `View`."""
+"""The map: what the template draws, in the units of a `PageView`."""
 
 import math
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ import shapely
 from weed_core.common.roles import SUSPECTED, WEED
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap, Polygons
-from weed_tools.export.grid import ALL_WEEDS, Grid
-from weed_tools.export.report.density import Density, shade
+from weed_tools.export.grid import ALL_WEEDS, DensityGrid
+from weed_tools.export.report.density import DensityImage, shade
 from weed_tools.export.report.figures import colours_of, css, round_down
-from weed_tools.export.report.view import View
+from weed_tools.export.report.view import PageView
 
 MAX_DOTS = 3000  # in a layer
 _MAX_DOTS_IN_ALL = 40_000
@@ -36,9 +36,9 @@ class Dots(NamedTuple):
     is_suspected: bool
 
 
-class Layer(NamedTuple):
+class ReportLayer(NamedTuple):
     name: str
-    density: Density | None
+    density: DensityImage | None
     dots: list[Dots]
     dot_count: int
     is_crowded: bool  # so that some of its plants have no dots
@@ -46,9 +46,9 @@ class Layer(NamedTuple):
 
 @dataclass(frozen=True)
 class Drawing:
-    view: View
-    grid: Grid | None
-    layers: list[Layer]
+    view: PageView
+    grid: DensityGrid | None
+    layers: list[ReportLayer]
     outline: str  # of the seen ground; empty where only the cells can show it
     path: str
     shows_path: bool
@@ -60,9 +60,9 @@ class Drawing:
 
 def draw(field: FieldMap, cell_m: float) -> Drawing:
     cell_m = _readable_cell_m(field, cell_m) if field.seen_m2 else cell_m
-    view = View(field, cell_m)
+    view = PageView(field, cell_m)
     field = view.field
-    grid = Grid(field, cell_m) if field.seen_m2 else None
+    grid = DensityGrid(field, cell_m) if field.seen_m2 else None
     rings = shapely.get_rings(field.seen)
     if 2 * field.seen_m2 < _MIN_PASS_WIDTH * view.width_m * shapely.length(rings).sum():
         rings = rings[:0]
@@ -84,7 +84,7 @@ def _readable_cell_m(field: FieldMap, cell_m: float) -> float:
     return cell_m * math.ceil(max(least_m, span_m / _MAX_CELLS_ACROSS) / cell_m)
 
 
-def _layers(field: FieldMap, view: View, grid: Grid | None) -> list[Layer]:
+def _layers(field: FieldMap, view: PageView, grid: DensityGrid | None) -> list[ReportLayer]:
     colours, totals = colours_of(field), field.totals
     weeds = [kind for kind, total in enumerate(totals) if total.role == WEED]
     suspects = [kind for kind, total in enumerate(totals) if total.role == SUSPECTED]
@@ -106,7 +106,7 @@ def _layers(field: FieldMap, view: View, grid: Grid | None) -> list[Layer]:
         few = [kind for group in groups if placed(group) <= most_dots for kind in group]
         drawn = [dots(kind) for kind in few if totals[kind].placed]
         is_crowded = not field.of_tiles and placed(few) < sum(map(placed, groups))
-        layers.append(Layer(name, density, drawn, placed(few), is_crowded))
+        layers.append(ReportLayer(name, density, drawn, placed(few), is_crowded))
     return layers
 
 

@@ -8,7 +8,7 @@ import shapely
 
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap
-from weed_tools.export.grid import MIN_SEEN_SHARE, Grid
+from weed_tools.export.grid import MIN_SEEN_SHARE, DensityGrid
 from weed_tools.export.moving import moved
 
 # Along the map's longer side. Whole units are then fine enough for the deepest zoom.
@@ -24,7 +24,7 @@ class Row(NamedTuple):
     to_m: float
 
 
-class View:
+class PageView:
     """`field` is in metres to the right and up the page, whose own y runs down."""
 
     def __init__(self, field: FieldMap, cell_m: float) -> None:
@@ -63,7 +63,7 @@ class View:
         placed: Numbers = (positions - self._top_left) * (1, -1) / self.unit_m
         return placed
 
-    def frame(self, grid: Grid) -> dict[str, float]:
+    def frame(self, grid: DensityGrid) -> dict[str, float]:
         """The attributes of an SVG image with a pixel for each cell."""
         (x, bottom), (right, y) = self.place(np.reshape(grid.bounds, (2, 2))).round(1).tolist()
         return {"x": x, "y": y, "width": round(right - x, 1), "height": round(bottom - y, 1)}
