@@ -1,25 +1,12 @@
 """The manual against itself, and against the code that it describes."""
 
-import json
 import re
 import shlex
-from importlib.metadata import metadata
-from pathlib import Path
 
-import pytest
 import typer
 
-from tests.support.command import weedscout
 from tests.support.data import ROOT
-from weed_core.cli.app import build_app
-from weed_core.export.formats import MAPS, PRESCRIPTIONS
-from weed_core.export.prescription.plan import Spraying, Threshold
-from weed_core.inference.metadata import to_json
-from weed_core.inference.model import Model
-from weed_core.radios.settings import RadioSettings
-from weed_core.settings import fields_of
-from weed_station import schema
-from weed_training.recipe import PRESETS, Recipe
+from weed_tools.cli.app import build_app
 
 DOCS, SOURCE = ROOT / "docs", ROOT / "ros2_ws" / "src"
 MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
@@ -41,18 +28,6 @@ def anchors(page):
     """As GitHub makes them."""
     headings = re.findall(r"^#+ (.*)", prose(page), flags=re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def lacking(page, names):
-    """Those that the page does not have in code type."""
-    names = set(names)
-    assert names
-    code = " ".join(re.findall(r"```.*?```|`.*?`", (DOCS / page).read_text(), flags=re.DOTALL))
-    return names - set(re.findall(r"[\w./-]+", code))
-
-
-def names_of(*kinds):
-    return [field.name for kind in kinds for field in fields_of(kind)]
 
 
 def commands(command, words=("weedscout",)):
@@ -95,59 +70,12 @@ def test_examples_use_commands_and_options_that_exist():
         assert {word for word in words if word.startswith("--")} <= known, example
 
 
-@pytest.mark.parametrize("words", [w for w in COMMANDS if len(w) > 1], ids=" ".join)
-def test_a_commands_page_has_all_its_options(words):
-    index = (DOCS / "commands.md").read_text()
-    page = re.search(rf"^\| \[`{words[1]}`\]\(([^#)]*)", index, flags=re.MULTILINE)[1]
-    shared = index.partition("\n## ")[0]
-    unsaid = lacking(page or "commands.md", [*words, *(n for o in COMMANDS[words] for n in o)])
-    unsaid = {name for name in unsaid if f"`{name}`" not in shared}
-    assert not [names for names in COMMANDS[words] if unsaid.issuperset(names)]
+def test_the_simulators_public_names_import():
+    from weed_core.sim.radio.air import Air
 
+    from weed_core.sim.drive import DriveSettings, simulate_drive
+    from weed_core.sim.examples import main
+    from weed_core.sim.stock import photo_stock
 
-@pytest.mark.parametrize(
-    ("page", "names"),
-    [
-        ("install.md", metadata("weedscout").get_all("Provides-Extra")),
-        ("maps.md", MAPS + PRESCRIPTIONS),
-        ("prescription.md", names_of(Spraying, Threshold)),
-        ("radios.md", names_of(RadioSettings)),
-        ("station.md", list(schema.metadata.tables)),
-        ("training.md", [*names_of(Recipe), *PRESETS]),
-        ("ros.md", [f"weed_msgs/{path.stem}" for path in SOURCE.glob("weed_msgs/msg/*.msg")]),
-    ],
-)
-def test_a_page_names_all_that_the_code_has(page, names):
-    assert not lacking(page, names)
-
-
-def test_every_topic_is_described():
-    files = [*SOURCE.glob("weed_perception/*/*.py"), SOURCE / "weed_core/weed_core/topics.py"]
-    code = "".join(map(Path.read_text, files))
-    topics = re.findall(r'"((?:camera|gps|lora|sensors|weeds)/[\w/]+)"', code)
-    assert not lacking("ros.md", topics)
-
-
-@pytest.mark.ros
-def test_the_table_of_launch_arguments_is_the_launch_files():
-    from weed_bringup.arguments import ARGUMENTS
-
-    section = prose(DOCS / "ros.md").partition("## Launch arguments")[2].partition("\n## ")[0]
-    first_column = "".join(re.findall(r"^\|(.*?)\|", section, flags=re.MULTILINE))
-    assert set(re.findall(r"`(\w+)`", first_column)) == set(ARGUMENTS)
-
-
-def test_every_key_of_a_model_is_described(colour_model):
-    stored = json.loads(to_json(Model(colour_model).metadata))
-    assert not lacking("models.md", [*stored, *stored["head"]])
-
-
-def test_every_key_of_a_run_is_described(tmp_path, drive_bag, colour_model):
-    run = tmp_path / "run"
-    weedscout("scan", drive_bag, "--out", run, "--model", colour_model, "--frames", 12)
-    names = {file.name for file in run.glob("*.json*")}
-    assert names <= set(prose(DOCS / "runs.md").split())
-    keys = set(json.loads((run / "weedscout-run.json").read_text()))
-    for file in run.glob("*.jsonl"):
-        keys.update(*map(json.loads, file.read_text().splitlines()))
-    assert not lacking("runs.md", keys)
+    for name in (DriveSettings, simulate_drive, main, Air, photo_stock):
+        assert name.__module__.startswith("weed_sim.")

@@ -1,6 +1,7 @@
 import ast
 import re
 import sys
+from collections import Counter
 from graphlib import TopologicalSorter
 
 import pytest
@@ -30,18 +31,27 @@ NOT_ON_THE_ROBOT |= {"pillow_heif"}
 NOT_ON_THE_ROBOT |= {"tensorrt"}
 
 FOLDERS = {
-    "weed_core": SOURCE / "weed_core" / "weed_core",
+    **{name: SOURCE / name / name for name in ("weed_core", "weed_sim", "weed_tools")},
     **{name: SOURCE / name for name in ("weed_perception", "weed_bringup")},
     **{f"weed_{name}": ROOT / name for name in ("training", "station")},
     **{name: ROOT / name for name in ("firmware", "benchmarks", "tests", "tools")},
 }
 MAY_IMPORT = {
     "weed_core": (),
+    "weed_sim": ("weed_core",),
+    "weed_tools": ("weed_core", "weed_sim"),
     "weed_perception": ("weed_core", "weed_msgs", "rclpy"),
     "weed_bringup": ("weed_core", "weed_msgs", "rclpy", "weed_perception"),
-    "weed_training": ("weed_core", "torch"),
-    "weed_station": ("weed_core",),
+    "weed_training": ("weed_core", "weed_tools", "torch"),
+    "weed_station": ("weed_core", "weed_tools"),
 }
+MODULES = {
+    ".".join(path.relative_to(top).with_suffix("").parts).removesuffix(".__init__"): path
+    for top in (*SOURCE.iterdir(), ROOT / "training", ROOT / "station")
+    for path in top.glob("weed_*/**/*.py")
+}
+# It only gives users the simulator's public names.
+SIMULATOR_NAMES = FOLDERS["weed_core"] / "sim"
 
 
 def imports_in(path):
@@ -55,22 +65,18 @@ def imports_in(path):
 
 
 def imports_below(folder):
-    names = {name.partition(".")[0] for path in folder.rglob("*.py") for name in imports_in(path)}
+    paths = [path for path in folder.rglob("*.py") if path.parent != SIMULATOR_NAMES]
+    names = {name.partition(".")[0] for path in paths for name in imports_in(path)}
     return names - sys.stdlib_module_names - {"compression"}
 
 
-@pytest.mark.parametrize("package", ["weed_core", "weed_perception", "weed_bringup"])
+@pytest.mark.parametrize("package", [name for name in FOLDERS if (SOURCE / name).is_dir()])
 def test_a_manifest_names_what_its_package_imports(package):
     manifest = (SOURCE / package / "package.xml").read_text()
     imported = imports_below(SOURCE / package) - {package, "setuptools", *NOT_ON_THE_ROBOT}
     needed = {PACKAGE_OF_IMPORT.get(name, name) for name in imported}
     assert needed <= set(re.findall(r"<exec_depend>(.*)</", manifest))
     assert f"<version>{__version__}</version>" in manifest
-
-
-def test_the_core_needs_neither_ros_nor_torch_nor_its_users():
-    imported = imports_below(SOURCE / "weed_core" / "weed_core")
-    assert imported == {"weed_core", *PACKAGE_OF_IMPORT, *NOT_ON_THE_ROBOT}
 
 
 @pytest.mark.parametrize("package", MAY_IMPORT)
@@ -80,20 +86,40 @@ def test_imports_between_packages_point_one_way(package):
     assert imported & {*FOLDERS, "weed_msgs", "rclpy", "torch"} <= {package, *MAY_IMPORT[package]}
 
 
+def test_no_package_imports_the_simulator_through_the_core():
+    names = {name for path in MODULES.values() for name in imports_in(path)}
+    assert not [name for name in names if f"{name}.".startswith("weed_core.sim.")]
+
+
 def test_the_firmware_imports_only_itself_and_micropythons_modules():
     own = {path.stem for path in FOLDERS["firmware"].glob("*.py")}
     assert imports_below(FOLDERS["firmware"]) - own == {"machine", "micropython"}
 
 
-def test_the_parts_of_the_core_have_no_import_cycle():
-    core, parts = FOLDERS["weed_core"], TopologicalSorter()
-    for path in core.rglob("*.py"):
-        part = path.relative_to(core).parts[0].removesuffix(".py")
+@pytest.mark.parametrize("depth", [2, None], ids=["parts", "modules"])
+def test_there_is_no_import_cycle(depth):
+    graph = TopologicalSorter()
+    for module, path in MODULES.items():
         for name in imports_in(path):
-            if name.startswith("weed_core."):
-                parts.add(part, *{name.split(".")[1]} - {part})
-    order = list(parts.static_order())  # raises CycleError, which names the cycle
-    assert order.index("inference") < order.index("mapping") < order.index("survey")
+            imported = name if name in MODULES else name.rpartition(".")[0]
+            ends = [tuple(end.split(".")[:depth]) for end in (module, imported)]
+            if ends[0] != ends[1]:
+                graph.add(*ends)
+    graph.prepare()  # raises CycleError, which names the cycle
+
+
+def test_the_pipeline_is_the_cores_only_loose_module():
+    assert {path.stem for path in FOLDERS["weed_core"].glob("*.py")} == {"__init__", "pipeline"}
+
+
+def test_no_two_public_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in MODULES.values()
+        for node in ast.parse(path.read_text()).body
+        if isinstance(node, ast.ClassDef) and not node.name.startswith("_")
+    )
+    assert not [name for name, count in names.items() if count > 1]
 
 
 def test_no_module_imports_anothers_private_name():
