@@ -23,7 +23,7 @@ from tests.support.data import ROOT
 from tests.support.graph import Graph, Process
 from weed_core.common.topics import stamp_ns_of
 from weed_core.detection.colour_detector import detect_plants
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_core.telemetry.keys import key_text, new_key
 
 _WIDTH, _HEIGHT, _FPS, _PLANTS = 1920, 1080, 60, 15

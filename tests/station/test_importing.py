@@ -8,7 +8,7 @@ from tests.station.stored import ROBOT, block, status
 from tests.support import surveys
 from tests.support.surveys import FAT_HEN, MAIZE, START_STAMP, SUSPECTED_RAGWEED, lopsided_field
 from weed_core.common.errors import WeedscoutError
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_core.telemetry.records import Alert, Grid, Run, Species, Total
 from weed_station.cells import SEEN, unpack
 from weed_station.importing.detail import Detail

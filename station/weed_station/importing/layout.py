@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_core.runs.survey import Numbers
 from weed_core.telemetry.records import Position, seen_unit
 from weed_station.cells import Cells

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, func, select
 
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_station.cells import SEEN
 from weed_station.schema import runs, squares
 from weed_station.web.period import Period, Run

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import drives
 from tests.support.link import World
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_core.mapping.log import SURVEY_FILE
 from weed_core.telemetry.records import Block, Fault, Grid, Status, seen_unit
 from weed_sim.earth import FieldSite

@@ -5,8 +5,8 @@ from itertools import count
 import numpy as np
 
 from tests.support.surveys import GERMANY, START_STAMP
+from weed_core.geometry.plane import LocalPlane
 from weed_core.hardware.radios.base import Reception
-from weed_core.mapping.gnss_filter import LocalPlane
 from weed_core.telemetry.records import (
     Alert,
     Block,

@@ -19,8 +19,6 @@ _ERROR_DURATION_S = 2.0
 _OUTLIER_SIGMAS = 4.0
 MAX_HEADING_VARIANCE = 0.3**2
 
-_EQUATOR_M, _ECCENTRICITY_SQUARED = 6378137.0, 0.00669437999014
-
 
 class Fix(NamedTuple):
     position: complex  # the antenna's, on the earth
@@ -51,26 +49,6 @@ class State(NamedTuple):
 
 
 _IGNORANCE = State(0j, 0j, _UNKNOWN_POSITION, 0j, _UNKNOWN_HEADING)
-
-
-class LocalPlane:
-    """Metres around a point. The filter's factor absorbs this simple projection's distortion."""
-
-    def __init__(self, latitude: float, longitude: float) -> None:
-        self._latitude, self._longitude = latitude, longitude
-        squeeze = 1 - _ECCENTRICITY_SQUARED * math.sin(math.radians(latitude)) ** 2
-        degree_m = math.radians(_EQUATOR_M) / math.sqrt(squeeze)
-        self._east_m = degree_m * math.cos(math.radians(latitude))
-        self._north_m = degree_m * (1 - _ECCENTRICITY_SQUARED) / squeeze
-
-    def position(self, latitude: float, longitude: float) -> complex:
-        east = math.remainder(longitude - self._longitude, 360) * self._east_m
-        return complex(east, (latitude - self._latitude) * self._north_m)
-
-    def degrees(self, position: Any) -> tuple[Any, Any]:
-        """Latitude and longitude."""
-        longitude = (self._longitude + position.real / self._east_m + 180) % 360 - 180
-        return self._latitude + position.imag / self._north_m, longitude
 
 
 class GnssOdometryFilter:

@@ -6,7 +6,8 @@ from collections import deque
 from typing import Any
 
 from weed_core.geometry.odometry import Odometry, Pose
-from weed_core.mapping.gnss_filter import Fix, GnssOdometryFilter, LocalPlane
+from weed_core.geometry.plane import LocalPlane
+from weed_core.mapping.gnss_filter import Fix, GnssOdometryFilter
 from weed_core.mapping.log import SurveyLog
 
 # One pose is used and stored for so much travel, with a fix and without.

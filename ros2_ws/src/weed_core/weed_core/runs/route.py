@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from weed_core.geometry.odometry import JUMP_M, Pose
+from weed_core.geometry.plane import LocalPlane
 from weed_core.mapping.gnss_filter import (
     MAX_HEADING_VARIANCE,
     Fix,
     GnssOdometryFilter,
-    LocalPlane,
     State,
     smooth,
 )

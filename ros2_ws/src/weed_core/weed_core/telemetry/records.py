@@ -55,7 +55,7 @@ class Run:
 
 @dataclass(frozen=True)
 class Grid:
-    """Where a run's blocks lie: on `mapping.gnss_filter.LocalPlane(*origin)`. One for each run."""
+    """Where a run's blocks lie: on `geometry.plane.LocalPlane(*origin)`. One for each run."""
 
     run: int
     origin: Position

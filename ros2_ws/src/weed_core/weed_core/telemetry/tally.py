@@ -10,7 +10,7 @@ from weed_core.common.labels import fold_label
 from weed_core.common.roles import CROP, SUSPECTED
 from weed_core.geometry.cells import Cell, cell_of, newly_covered_m2
 from weed_core.geometry.ground import Points
-from weed_core.mapping.gnss_filter import LocalPlane
+from weed_core.geometry.plane import LocalPlane
 from weed_core.telemetry.blocks import FINEST, SEEN, Square, Sums
 from weed_core.telemetry.outbox import Outbox
 from weed_core.telemetry.records import Alert, Grid, Position, Run, Species, Total

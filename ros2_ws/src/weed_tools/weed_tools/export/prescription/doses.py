@@ -129,7 +129,7 @@ class _Cells:
 
 
 def _onto_allowed_ground(field: FieldMap, limits: Limits) -> FieldMap:
-    local = moved(field, lambda positions: limits.plane.from_degrees(field.to_degrees(positions)))
+    local = moved(field, lambda positions: limits.plane.from_lon_lat(field.to_degrees(positions)))
     is_cut = ~shapely.contains(limits.allowed, local.seen)
     cut = shapely.make_valid(local.seen[is_cut], method="structure")
     seen = np.r_[local.seen[~is_cut], polygons_of(shapely.intersection(cut, limits.allowed))]

@@ -6,10 +6,10 @@ import numpy as np
 import shapely
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.geometry.plane import LocalPlane
 from weed_tools.export.field_map import FieldMap
 from weed_tools.export.prescription.outlines import Shapes, polygons_of, read_layers
 from weed_tools.export.prescription.plan import PrescriptionPlan
-from weed_tools.export.prescription.plane import FieldPlane
 
 MAX_FIELD_KM = 10
 _NEAR_M = 1000.0
@@ -23,7 +23,7 @@ _BUFFER_GAIN = 1.005
 class Limits(NamedTuple):
     """Shapes are in `plane`, where `allowed` starts at x = 0 and y = 0."""
 
-    plane: FieldPlane
+    plane: LocalPlane
     allowed: shapely.Geometry
     excluded: Shapes  # the no-spray zones with their buffers, as far as they are on the field
     notes: list[str]
@@ -32,9 +32,9 @@ class Limits(NamedTuple):
 def find_limits(field: FieldMap, plan: PrescriptionPlan) -> Limits:
     survey = shapely.convex_hull(shapely.multipolygons(field.seen))
     survey = shapely.transform(survey, field.to_degrees)
-    middle = shapely.get_coordinates(survey.centroid)[0]
-    plane = FieldPlane.around(middle, plan.spraying.row_direction_deg)
-    survey = shapely.transform(survey, plane.from_degrees)
+    longitude, latitude = shapely.get_coordinates(survey.centroid)[0].tolist()
+    plane = LocalPlane(latitude, longitude, plan.spraying.row_direction_deg)
+    survey = shapely.transform(survey, plane.from_lon_lat)
 
     boundary = _read_boundary(plan, plane, survey)
     zones = shapely.union_all([_read_zones(name, plan, plane, boundary) for name in plan.no_spray])
@@ -51,11 +51,11 @@ def find_limits(field: FieldMap, plan: PrescriptionPlan) -> Limits:
     corner = np.array(allowed.bounds[:2])
     allowed, excluded = (shapely.transform(s, lambda xy: xy - corner) for s in (allowed, excluded))
     shapely.prepare(allowed)
-    return Limits(plane.moved_to(corner), allowed, excluded, notes)
+    return Limits(plane.moved_to(complex(*corner)), allowed, excluded, notes)
 
 
 def _read_boundary(
-    plan: PrescriptionPlan, plane: FieldPlane, survey: shapely.Geometry
+    plan: PrescriptionPlan, plane: LocalPlane, survey: shapely.Geometry
 ) -> shapely.Geometry:
     names = ", ".join(plan.boundary)
     degrees = np.concatenate([_boundary_polygons(name, plan) for name in plan.boundary])
@@ -86,7 +86,7 @@ def _boundary_polygons(name: str, plan: PrescriptionPlan) -> Shapes:
 
 
 def _read_zones(
-    name: str, plan: PrescriptionPlan, plane: FieldPlane, boundary: shapely.Geometry
+    name: str, plan: PrescriptionPlan, plane: LocalPlane, boundary: shapely.Geometry
 ) -> shapely.Geometry:
     degrees = np.concatenate([np.array([], object), *read_layers(name, plan.folder).values()])
     if not len(degrees):
@@ -109,22 +109,23 @@ def _read_zones(
     return shapely.union_all(shapely.buffer(shapes, _BUFFER_GAIN * buffer_m, quad_segs=16))
 
 
-def _in_plane(degrees: Shapes, plane: FieldPlane) -> Shapes:
+def _in_plane(degrees: Shapes, plane: LocalPlane) -> Shapes:
     # Where a ring touches itself, rounding can make it cross.
     shapes: Shapes = shapely.make_valid(
-        shapely.transform(degrees, plane.from_degrees), method="structure"
+        shapely.transform(degrees, plane.from_lon_lat), method="structure"
     )
     return shapes
 
 
-def _whereabouts(degrees: Shapes, plane: FieldPlane) -> str:
+def _whereabouts(degrees: Shapes, plane: LocalPlane) -> str:
     points = shapely.get_coordinates(degrees)
     direct_m, swapped_m = (
-        np.linalg.norm(plane.from_degrees(some), axis=1).min() for some in (points, points[:, ::-1])
+        np.linalg.norm(plane.from_lon_lat(some), axis=1).min() for some in (points, points[:, ::-1])
     )
     if swapped_m < min(direct_m, MAX_FIELD_KM * 1000):
         return "its longitude and latitude are swapped"
-    places = [f"latitude {y:.5f}, longitude {x:.5f}" for x, y in (points.mean(0), plane.origin)]
+    middles = points.mean(0), (plane.longitude, plane.latitude)
+    places = [f"latitude {y:.5f}, longitude {x:.5f}" for x, y in middles]
     return (
         f"it lies around {places[0]} and the survey around {places[1]}; "
         "check that it is this field's, its coordinate system, and the order of its axes"

@@ -52,7 +52,7 @@ def write_shapefile(prescription: Prescription, out: Path) -> None:
     for role, counts in zip(COUNTED_ROLES, zones.counts.T, strict=True):
         columns[role.upper()] = counts.astype(np.int32)
         masks.append(zones.is_unseen & (counts == 0))
-    shapes = shapely.transform(zones.shapes, prescription.limits.plane.to_degrees)
+    shapes = shapely.transform(zones.shapes, prescription.limits.plane.to_lon_lat)
 
     # Made elsewhere, since pyogrio cannot write to a folder of every name.
     with TemporaryDirectory() as folder, ExitStack() as placing:

@@ -6,7 +6,6 @@ rates, its named zones keep unseen ground apart from clean ground.
 
 import io
 import math
-from dataclasses import replace
 from decimal import Decimal
 from itertools import product
 from pathlib import Path
@@ -26,9 +25,9 @@ from weed_core import __version__
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
 from weed_core.common.roles import UNKNOWN
+from weed_core.geometry.plane import LocalPlane
 from weed_tools.export.prescription.doses import SPRAY, Prescription, covered_m2
 from weed_tools.export.prescription.outlines import locate, polygons_of
-from weed_tools.export.prescription.plane import FieldPlane
 
 TASK_FILE, _GRID_FILE, _FOLDER = "TASKDATA.XML", "GRD00001.BIN", "TASKDATA"
 # Every terminal that does position-based control takes a grid of so many rows and columns.
@@ -43,7 +42,7 @@ _MAX_NAME_CHARACTERS = 32
 class NorthGrid(NamedTuple):
     """Row 0 is the southernmost, and the plane's origin is the grid's south-west corner."""
 
-    plane: FieldPlane
+    plane: LocalPlane
     cell_m: float
     codes: NDArray[np.uint8]
 
@@ -62,9 +61,10 @@ def files_of(out: Path) -> list[Path]:
 def lay_north_grid(prescription: Prescription) -> NorthGrid:
     """A cell gets the highest dose that it overlaps, and none unless all of it is allowed."""
     rows, section_m = prescription.limits.plane, prescription.plan.spraying.section_width_m
-    allowed = shapely.transform(prescription.limits.allowed, rows.to_degrees)
-    plane = replace(rows, origin=np.array(allowed.bounds[:2]), direction_deg=0)
-    allowed = shapely.transform(allowed, plane.from_degrees)
+    allowed = shapely.transform(prescription.limits.allowed, rows.to_lon_lat)
+    west, south, _, _ = allowed.bounds
+    plane = LocalPlane(south, west)
+    allowed = shapely.transform(allowed, plane.from_lon_lat)
     finest_m = max(_FINEST_CELL_M, max(allowed.bounds) / SURE_GRID_CELLS)
     is_slanted = rows.direction_deg % 90 != 0
     cell_m = section_m / max(2 if is_slanted else 1, int(section_m / finest_m))
@@ -72,7 +72,7 @@ def lay_north_grid(prescription: Prescription) -> NorthGrid:
     y, x = np.nonzero((area_m2 := covered_m2(prescription.field, allowed, cell_m)) > 0)
     is_whole = area_m2[y, x] > cell_m**2 * (1 - 1e-8)
     y, x = y[is_whole], x[is_whole]
-    middles = rows.from_degrees(plane.to_degrees((np.column_stack([x, y]) + 0.5) * cell_m))
+    middles = rows.from_lon_lat(plane.to_lon_lat((np.column_stack([x, y]) + 0.5) * cell_m))
     angle = math.radians(rows.direction_deg)
     reach_m = (abs(math.cos(angle)) + abs(math.sin(angle))) * cell_m / 2 - 1e-4
     # No wider than a section, a cell overlaps at most two of them each way.
@@ -102,8 +102,10 @@ def write_task_data(prescription: Prescription, grid: NorthGrid, out: Path) -> N
 
 
 def _describe_grid(grid: NorthGrid) -> iso.Grid:
-    east, north = (round(Decimal(degrees), 9) for degrees in grid.plane.origin.tolist())
-    width_deg, height_deg = (grid.cell_m / grid.plane.metres_per_degree).tolist()
+    plane = grid.plane
+    east, north = (round(Decimal(degrees), 9) for degrees in (plane.longitude, plane.latitude))
+    width_deg = grid.cell_m / plane.east_m_per_degree
+    height_deg = grid.cell_m / plane.north_m_per_degree
     return iso.Grid(
         minimum_north_position=north,
         minimum_east_position=east,
@@ -123,7 +125,7 @@ def _describe_task(prescription: Prescription, grid: iso.Grid) -> iso.Iso11783Ta
     customer = iso.Customer(id="CTR1", designator="weedscout")
     farm = iso.Farm(id="FRM1", designator="weedscout", customer_id_ref=customer.id)
     owners = {"customer_id_ref": customer.id, "farm_id_ref": farm.id}
-    outlines = polygons_of(shapely.transform(limits.allowed, limits.plane.to_degrees))
+    outlines = polygons_of(shapely.transform(limits.allowed, limits.plane.to_lon_lat))
     partfield = iso.Partfield(
         id="PFD1",
         designator=_designator(name),
