@@ -116,6 +116,7 @@ def survey(
         tiles=Tiles(place(tile_corners), *names(tiles).T),
         unplaced_tiles=Counter(dict(unplaced_tiles)),
         path=place(views.corners.mean(axis=1)),
+        timeline=np.c_[START_STAMP + start_s + views.travel_m, views.travel_m, 10 * views.travel_m],
         sensors=sensors or {},
         notes=list(notes),
     )

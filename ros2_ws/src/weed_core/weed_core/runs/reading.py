@@ -85,6 +85,7 @@ class _Reader:
         self._unplaced_tiles: Counter[Kind] = Counter()
         self._readings: defaultdict[str, list[list[float]]] = defaultdict(list)
         self._frames: Counter[str] = Counter()
+        self._timelines = {"pose": array("d"), "plant": array("d")}
 
     def take(self, record: Record) -> None:
         match record["type"]:
@@ -111,6 +112,9 @@ class _Reader:
                 self._readings[record["sensor"]].append([record["stamp"], record["value"]])
             case "frames":
                 self._frames[record["status"]] += record["count"]
+        if record["type"] in self._timelines and "stamp" in record:
+            row = [record["stamp"], record.get("pose", [0])[-1], self._frames.total()]
+            self._timelines[record["type"]].fromlist(row)
 
     def survey(self, folder: Path, description: Record) -> Survey:
         on_earth = self._route.finish()
@@ -130,6 +134,7 @@ class _Reader:
             self._place_tiles(place),
             self._unplaced_tiles,
             path[~np.isnan(path[:, 0])],
+            np.reshape(self._timelines["pose"] or self._timelines["plant"], (-1, 3)),
             {sensor: np.array(readings, float) for sensor, readings in self._readings.items()},
             self.notes,
         )

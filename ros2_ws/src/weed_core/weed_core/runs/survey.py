@@ -57,6 +57,7 @@ class Survey:
     tiles: Tiles
     unplaced_tiles: Counter[Kind]
     path: Numbers  # (n, 2)
+    timeline: Numbers  # (n, 3), as recorded: a stamp, the travel by then, and the frames by then
     sensors: dict[str, Numbers]  # temperature, humidity, illuminance: (n, 2) of stamp and value
     notes: list[str]  # what a reader of the map must be told
 
