@@ -5,18 +5,20 @@ import copy
 import numpy as np
 import onnx
 
+from weed_core.inference.engine_spec import EngineSpec
 from weed_core.inference.network import Network
-from weed_core.inference.tensorrt.builder import build_plan
+from weed_core.inference.tensorrt.building import build_plan
 
 
-def build_for_real(graph):
+def build_for_real(graph, spec=None):
     """With TensorRT-RTX, a sibling of TensorRT 11."""
     import tensorrt_rtx_libs  # noqa: F401, I001  it loads the libraries
     import tensorrt_rtx_bindings
 
     onnx.checker.check_model(graph, full_check=True)
     size = graph.graph.input[0].type.tensor_type.shape.dim[1].dim_value
-    return build_plan(tensorrt_rtx_bindings, graph, size)
+    spec = spec or EngineSpec(*((n, size, size, 3) for n in (1, 4, 32)), probes=list)
+    return build_plan(tensorrt_rtx_bindings, graph, spec)
 
 
 def embed_in_fp16(graph, pictures):

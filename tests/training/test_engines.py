@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from tests.support.engines import build_for_real, embed_in_fp16
-from weed_core.engine_build.making import graph_for_tensorrt
 from weed_core.inference.network import Network
+from weed_core.inference.tensorrt.building import graph_for_tensorrt
 from weed_training.export.graph import export_graph
 from weed_training.export.quantise import quantise
 from weed_training.network import Embedder
@@ -27,7 +27,9 @@ def test_an_exported_graph_becomes_an_engine(arch, size, int8):
     pictures = np.random.default_rng(0).integers(0, 256, (2, size, size, 3), np.uint8)
     content = export_graph(Embedder(arch, size, pretrained=False), torch.from_numpy(pictures))
     expected = Network(content).embed(pictures)
-    graph = graph_for_tensorrt(quantise(content, [pictures]) if int8 else content, pictures, "FP16")
+    graph = graph_for_tensorrt(
+        quantise(content, [pictures]) if int8 else content, [pictures], "FP16"
+    )
     assert build_for_real(graph)
     error = np.linalg.norm(embed_in_fp16(graph, pictures) - expected) / np.linalg.norm(expected)
     assert error < (0.2 if int8 else 0.01)

@@ -56,7 +56,7 @@ class Builder:
         if driver.fails(f"build_{precision}"):
             print("[TRT] [E] out of memory", flush=True)
             return None
-        about = {"most": config._most, "gain": 1.2 if driver.fails(f"agree_{precision}") else 1}
+        about = {"range": config._range, "gain": 1.2 if driver.fails(f"agree_{precision}") else 1}
         about["build"] = os.environ.get("STAND_IN_BUILD")
         return memoryview(json.dumps(about).encode() + b"\n" + network["graph"])
 
@@ -82,7 +82,7 @@ class ParserError:
 
 class IOptimizationProfile:
     def set_shape(self, input, min, opt, max) -> None:
-        self._most = max[0]
+        self._range = min, max
 
 
 class IBuilderConfig:
@@ -93,7 +93,7 @@ class IBuilderConfig:
         pass
 
     def add_optimization_profile(self, profile) -> int:
-        self._most = profile._most
+        self._range = profile._range
         return -1 if driver.fails("add_optimization_profile") else 0
 
 
@@ -118,21 +118,30 @@ class ICudaEngine:
 
 class IExecutionContext:
     def set_input_shape(self, name, shape) -> bool:
-        self._shapes = {name: shape}
-        return 1 <= shape[0] <= self._about["most"] and not driver.fails("set_input_shape")
+        (port,), (least, most) = self._session.get_inputs(), self._about["range"]
+        self._input = np.zeros(shape, np.uint8 if "uint8" in port.type else np.float32)
+        names = [output.name for output in self._session.get_outputs()]
+        outputs = self._session.run(names, {name: self._input})
+        self._tensors = {name: self._input, **dict(zip(names, outputs, strict=True))}
+        fits = np.array_equal(np.clip(shape, least, most), shape)
+        return fits and not driver.fails("set_input_shape")
+
+    def get_tensor_shape(self, name):
+        return self._tensors[name].shape
 
     def set_tensor_address(self, name, memory) -> bool:
         self._addresses[name] = memory
         return type(memory) is int and not driver.fails("set_tensor_address")
 
     def execute_async_v3(self, stream_handle) -> bool:
-        shape = self._shapes["pixels"]
-        pixels, output = (driver.on_gpu[self._addresses[name]] for name in ("pixels", "embedding"))
+        (name, *outputs), like = self._tensors, self._input
+        memory = {name: driver.on_gpu[address] for name, address in self._addresses.items()}
         gain = np.float32(np.nan if driver.fails("overflow") else self._about["gain"])
 
         def run():
-            (rows,) = self._session.run(None, {"pixels": pixels[: np.prod(shape)].reshape(shape)})
-            output[: rows.nbytes] = (gain * rows).ravel().view(np.uint8)
+            batch = memory[name][: like.nbytes].view(like.dtype).reshape(like.shape)
+            for output, rows in zip(outputs, self._session.run(None, {name: batch}), strict=True):
+                memory[output][: rows.nbytes] = (gain * rows).ravel().view(np.uint8)
 
         driver.streams[stream_handle].append(run)
         return driver.has_context() and not driver.fails("execute_async_v3")

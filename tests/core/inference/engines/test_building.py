@@ -10,20 +10,24 @@ from onnx import numpy_helper, parser
 from onnxruntime.quantization import QuantType, quantize_static
 
 from tests.support.engines import build_for_real, embed_in_fp16
-from tests.support.models import colour_head
+from tests.support.models import colour_head, colour_metadata
 from weed_core.common.errors import WeedscoutError
-from weed_core.engine_build.making import graph_for_tensorrt, hold_trial
-from weed_core.engine_build.probes import probe_pictures
 from weed_core.inference.classifier import Classifier
+from weed_core.inference.engine_spec import classifier_spec
 from weed_core.inference.model import Model, shipped_models
 from weed_core.inference.network import Network
-from weed_core.inference.tensorrt.agreement import Trial, disagreement
+from weed_core.inference.tensorrt.building import graph_for_tensorrt, hold_trial
+from weed_core.inference.tensorrt.cache import Trial
 
 ASYMMETRIC = {"activation_type": QuantType.QUInt8}
 SYMMETRIC = {
     "activation_type": QuantType.QInt8,
     "extra_options": {"ActivationSymmetric": True, "QuantizeBias": False},
 }
+
+
+def disagreement(trial, head):
+    return trial.disagreement(classifier_spec(colour_metadata(head=head)))
 
 
 def small_graph(body):
@@ -63,14 +67,14 @@ def int8_graph(path, **options):
 @pytest.mark.parametrize("name", [*shipped_models(), "taught"])
 def test_a_shipped_or_taught_model_builds_and_agrees_in_fp16(name, request):
     model = Model(request.getfixturevalue("drawn_model") if name == "taught" else name)
-    content, pictures = model.path.read_bytes(), probe_pictures(model.metadata)[:8]
-    graph = graph_for_tensorrt(content, pictures, "FP16")
+    content, pictures = model.path.read_bytes(), model.engine_spec.probes()[0][:8]
+    graph = graph_for_tensorrt(content, [pictures], "FP16")
     weights = graph.graph.initializer
     in_fp16_bytes = sum(each.ByteSize() for each in weights if each.data_type == each.FLOAT16)
     assert len(build_for_real(graph)) > in_fp16_bytes > 0.9 * sum(w.ByteSize() for w in weights)
-    trial = hold_trial(content, pictures, embed_in_fp16(graph, pictures))
-    assert (trial.by_engine != trial.by_graph).any()
-    assert disagreement(trial, model.metadata.head) == ""
+    trial = hold_trial(content, [pictures], [[embed_in_fp16(graph, pictures)]])
+    assert not np.array_equal(trial.by_engine, trial.by_graph)
+    assert trial.disagreement(model.engine_spec) == ""
 
 
 @pytest.mark.x86
@@ -78,11 +82,11 @@ def test_a_shipped_or_taught_model_builds_and_agrees_in_fp16(name, request):
 @pytest.mark.parametrize("form", [SYMMETRIC, ASYMMETRIC], ids=["symmetric", "asymmetric"])
 def test_each_form_of_int8_builds_and_agrees(form, precision, tmp_path):
     content, pictures = int8_graph(tmp_path / "m.onnx", **form)
-    graph = graph_for_tensorrt(content, pictures, precision)
+    graph = graph_for_tensorrt(content, [pictures], precision)
     assert build_for_real(graph)
-    trial = hold_trial(content, pictures, embed_in_fp16(graph, pictures))
+    trial = hold_trial(content, [pictures], [[embed_in_fp16(graph, pictures)]])
     assert np.allclose(trial.by_engine, trial.by_int8, atol=0.01 * np.abs(trial.by_int8).max())
-    assert disagreement(trial, colour_head(trial.by_int8[:1])) == ""
+    assert disagreement(trial, colour_head(trial.by_int8[0][0][[0, 0]])) == ""
 
 
 @pytest.mark.x86
@@ -95,18 +99,18 @@ def test_tensorrt_refuses_asymmetric_int8_as_it_is(tmp_path):
 def test_an_engine_is_also_held_to_the_int8_model_itself(tmp_path):
     """A conversion that lost the clipping would agree with itself."""
     content, pictures = int8_graph(tmp_path / "m.onnx", **ASYMMETRIC)
-    graph = graph_for_tensorrt(content, pictures, "FP32")
+    graph = graph_for_tensorrt(content, [pictures], "FP32")
     for node in [node for node in graph.graph.node if node.op_type == "Clip"]:
         del node.input[1:]
     wrong = Network(graph.SerializeToString()).embed(pictures)
-    trial = hold_trial(content, pictures, wrong)._replace(by_graph=wrong)
-    assert "from INT8" in disagreement(trial, colour_head(trial.by_int8[:1]))
+    trial = hold_trial(content, [pictures], [[wrong]])._replace(by_graph=[[wrong]])
+    assert "from INT8" in disagreement(trial, colour_head(trial.by_int8[0][0][[0, 0]]))
 
 
 def test_what_would_overflow_stays_in_fp32():
     body = "huge = Mul (mixed, large) twice = Add (huge, huge) last = MatMul (twice, same)"
     pictures = np.full((1, 16, 16, 3), 255, np.uint8)
-    graph = graph_for_tensorrt(small_graph(body).SerializeToString(), pictures, "FP16")
+    graph = graph_for_tensorrt(small_graph(body).SerializeToString(), [pictures], "FP16")
     assert any(tensor.data_type == tensor.FLOAT16 for tensor in graph.graph.initializer)
     assert np.allclose(embed_in_fp16(graph, pictures), 255 * 5000 * 2)
 
@@ -128,9 +132,9 @@ def test_an_operator_that_tensorrt_lacks_is_reported():
     ],
 )
 def test_each_kind_of_disagreement_is_named(expected, got, reach, fault):
-    head, none = colour_head([[100, 0, 0], [0, 100, 0]]), np.empty((0, 3))
+    head = colour_head([[100, 0, 0], [0, 100, 0]])
     head.max_distance[:] = reach
-    said = disagreement(Trial(np.float32([got]), np.float32([expected]), none, none), head)
+    said = disagreement(Trial([[np.float32([got])]], [[np.float32([expected])]], [], []), head)
     assert fault in said
     assert bool(said) == bool(fault)
 
@@ -141,7 +145,7 @@ def test_each_kind_of_disagreement_is_named(expected, got, reach, fault):
 def test_a_real_engine_names_plants_as_its_model_does(name, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     on_gpu, on_cpu = Model(name, backend="tensorrt"), Model(name)
-    pictures = probe_pictures(on_cpu.metadata)[::-1, ::-1]
+    pictures = on_cpu.engine_spec.probes()[0][::-1, ::-1]
     labels = [[plant.label for plant in Classifier(m).classify(pictures)] for m in (on_gpu, on_cpu)]
     assert on_gpu.backend == "tensorrt"
     assert np.mean(np.equal(*labels)) >= 0.85

@@ -1,30 +1,19 @@
 """The back ends that can run a model's graph, and whether each works on this machine."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import onnxruntime
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import AUTO, BACKENDS, ONNXRUNTIME, TENSORRT
-from weed_core.imaging.frame import Pixels
-from weed_core.inference.head import Floats
+from weed_core.inference.engine_spec import EngineSpec
+from weed_core.inference.network import Runtime
 
 # A Jetson has the first, and a PC with NVIDIA's driver the second.
 _SIGNS_OF_A_GPU = ("/etc/nv_tegra_release", "/dev/nvidiactl")
-
-
-class Runtime(Protocol):
-    @property
-    def backend(self) -> str: ...
-
-    @property
-    def fault(self) -> str:
-        """Why a faster back end has given up, if one has."""
-
-    def embed(self, batch: Pixels) -> Floats:
-        """(n, size, size, 3) uint8 BGR to (n, embedding)."""
 
 
 class Backend(NamedTuple):
@@ -42,11 +31,36 @@ def check_backends() -> list[Backend]:
     return [_check_tensorrt(), Backend(ONNXRUNTIME, True, onnxruntime.__version__, "CPU")]
 
 
-def wants_tensorrt(backend: str) -> bool:
-    """Imports nothing, so that `auto` costs no time on a machine without TensorRT."""
+def choose_runtime(
+    backend: str,
+    content: bytes,
+    on_cpu: Runtime,
+    spec: EngineSpec,
+    say: Callable[[str], object] = lambda _: None,
+    is_lasting: bool = False,
+) -> Runtime:
+    """What runs the ONNX file `content`. Under `auto`, only what `is_lasting` builds an engine."""
     if backend not in BACKENDS:
         raise WeedscoutError(f"the back end must be one of {', '.join(BACKENDS)}, not {backend!r}")
-    return backend == TENSORRT or (backend == AUTO and find_spec("tensorrt") is not None)
+    # The imports wait, so that `auto` costs no time on a machine without TensorRT.
+    if backend == ONNXRUNTIME or (backend == AUTO and find_spec("tensorrt") is None):
+        return on_cpu
+    from weed_core.inference.tensorrt.gpu import GpuError, find_gpu
+
+    try:
+        gpu = find_gpu()
+    except GpuError as error:
+        if backend == TENSORRT:
+            raise GpuError(f"the back end tensorrt does not work here: {error}") from error
+        say(f"ONNX Runtime serves, as TensorRT does not work here: {error}")
+        return on_cpu
+    # This imports onnx, which only now is known to be there.
+    from weed_core.inference.tensorrt.serving import EngineProvider, FallbackRuntime
+
+    provider = EngineProvider(content, spec, gpu)
+    if backend == TENSORRT:
+        return provider.obtain(say)
+    return FallbackRuntime(provider, on_cpu, say, is_lasting)
 
 
 def _check_tensorrt() -> Backend:

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.backends import Runtime
 from weed_core.inference.decision_policy import DecisionPolicy, Prediction
 from weed_core.inference.head import ClassScores, Floats, apply_head
 from weed_core.inference.model import Model
+from weed_core.inference.network import Runtime
 from weed_core.inference.prepare import Preparer
 
 

@@ -10,7 +10,8 @@ import onnxruntime
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
 from weed_core.config.defaults import DEFAULT_MODEL, ONNXRUNTIME
-from weed_core.inference.backends import Runtime, wants_tensorrt
+from weed_core.inference.backends import choose_runtime
+from weed_core.inference.engine_spec import classifier_spec
 from weed_core.inference.metadata import (
     METADATA_KEY,
     Metadata,
@@ -47,11 +48,8 @@ class Model:
                 f"{self.path} is not an ONNX file that ONNX Runtime can load"
             ) from error
         self.metadata = self._read_metadata(on_cpu.session)
-        self.network: Runtime = on_cpu
-        if wants_tensorrt(backend):
-            from weed_core.inference.tensorrt.serving import serve
-
-            self.network = serve(backend, content, self.metadata, on_cpu, say, is_lasting)
+        self.engine_spec = classifier_spec(self.metadata)
+        self.network = choose_runtime(backend, content, on_cpu, self.engine_spec, say, is_lasting)
 
     @property
     def backend(self) -> str:
@@ -87,7 +85,7 @@ class Model:
         outputs = [(port.name, port.shape[1:]) for port in session.get_outputs()]
         expected_output = OUTPUT_NAME, [metadata.head.weights.shape[1]]
         if inputs != [(INPUT_NAME, "tensor(uint8)", [size, size, 3])] or (
-            expected_output not in outputs
+            outputs[:1] != [expected_output]
         ):
             raise WeedscoutError(f"{self.path} is damaged: its graph does not fit its metadata")
         return metadata

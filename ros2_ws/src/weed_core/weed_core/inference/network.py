@@ -1,8 +1,11 @@
-"""Running a model's graph on ONNX Runtime."""
+"""What it is to run a graph, and how ONNX Runtime does it."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
+from typing import Any
 
 import onnxruntime
+from numpy.typing import NDArray
 
 from weed_core.config.defaults import ONNXRUNTIME
 from weed_core.imaging.frame import Pixels
@@ -10,11 +13,29 @@ from weed_core.inference.head import Floats
 
 INPUT_NAME, OUTPUT_NAME = "pixels", "embedding"
 
+Batch = NDArray[Any]
+Outputs = list[Floats]
 
-class Network:
+
+class Runtime(ABC):
+    """Runs a graph that has one input. Its input and its outputs have the batch's axis first."""
+
+    backend: str
+    fault = ""  # why a faster back end has given up, if one has
+
+    @abstractmethod
+    def run(self, batch: Batch) -> Outputs:
+        """In the graph's order."""
+
+    def embed(self, batch: Pixels) -> Floats:
+        """For a classifier: (n, size, size, 3) uint8 BGR to (n, embedding)."""
+        return self.run(batch)[0]
+
+
+class Network(Runtime):
     """An ONNX graph on ONNX Runtime. `threads` of 0 means one for each core."""
 
-    backend, fault = ONNXRUNTIME, ""
+    backend = ONNXRUNTIME
 
     def __init__(self, graph: Path | bytes, threads: int = 0) -> None:
         options = onnxruntime.SessionOptions()
@@ -28,8 +49,8 @@ class Network:
         self.session = onnxruntime.InferenceSession(
             graph, options, ["CPUExecutionProvider"], enable_fallback=0
         )
+        self._input_name = self.session.get_inputs()[0].name
 
-    def embed(self, batch: Pixels) -> Floats:
-        """(n, size, size, 3) uint8 BGR to (n, embedding)."""
-        embeddings: Floats = self.session.run([OUTPUT_NAME], {INPUT_NAME: batch})[0]
-        return embeddings
+    def run(self, batch: Batch) -> Outputs:
+        outputs: Outputs = self.session.run(None, {self._input_name: batch})
+        return outputs

@@ -19,9 +19,9 @@ def engine(
 
     loaded, gpu = Model(model), find_gpu()
     from weed_core.inference.tensorrt.cache import PRECISIONS
-    from weed_core.inference.tensorrt.provider import EngineProvider
+    from weed_core.inference.tensorrt.serving import EngineProvider
 
-    provider = EngineProvider(loaded.path.read_bytes(), loaded.metadata, gpu)
+    provider = EngineProvider(loaded.path.read_bytes(), loaded.engine_spec, gpu)
     for precision in PRECISIONS if rebuild else ():
         provider.cache.discard(precision)
     provider.obtain(say)

@@ -1,1 +1,1 @@
-"""Running a model's graph as a TensorRT engine. See docs/engines.md."""
+"""Running a model's graph as a TensorRT engine."""

@@ -1,1 +1,0 @@
-"""The process that builds a TensorRT engine and tries it on drawn plants."""
