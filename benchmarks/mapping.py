@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.measure import print_header, print_row, resident_mb
 from tests.support.command import weedscout
 from tests.support.drives import FPS, Robot, scatter
-from weed_core.imaging.photos import RUN_FILE
+from weed_core.common.run_files import RUN_FILE
 from weed_core.runs.folders import FORMAT_VERSION
 from weed_sim.earth import FieldSite
 

@@ -13,11 +13,10 @@ from functools import partial
 import numpy as np
 from sqlalchemy import select
 
+from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
 from weed_core.geometry.plane import LocalPlane
 from weed_core.hardware.radios.opening import plan_for
 from weed_core.hardware.radios.settings import RadioSettings
-from weed_core.imaging.photos import RUN_FILE
-from weed_core.mapping.log import SURVEY_FILE
 from weed_core.runs.folders import run_id
 from weed_core.telemetry.database import Clocks
 from weed_core.telemetry.outbox import Outbox

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.imaging.photos import RUN_FILE
-from weed_core.mapping.log import SURVEY_FILE
-from weed_core.runs.folders import DETECTIONS_FILE, run_id
+from weed_core.common.run_files import DETECTIONS_FILE, RUN_FILE, SURVEY_FILE
+from weed_core.runs.folders import run_id
 from weed_core.runs.reading import read_survey
 from weed_core.runs.survey import Survey
 from weed_station.importing.layout import kind_number, lay_out, origin_of

@@ -1,5 +1,4 @@
 import math
-import resource
 from dataclasses import replace
 
 import numpy as np
@@ -284,16 +283,3 @@ def test_a_parked_robot_whose_heading_creeps_is_not_frozen():
         robot.believed_yaw += 0.0002
         robot.step(0, 0, is_still=True)
     assert robot.mapper.status == ""
-
-
-def test_a_failing_disk_is_named_and_plants_are_still_published(tmp_path):
-    robot = Robot(scatter(5), tmp_path)
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
-    try:
-        robot.drive(6)
-        assert "survey.jsonl is no longer saved" in robot.mapper.log.fault
-        robot.mapper.close()
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert len(robot.published) == len(robot.plants)

@@ -4,7 +4,6 @@ import pytest
 
 from tests.support.pictures import draw_plants
 from weed_core.bags.recording import Recording
-from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
 from weed_core.pipeline import Pipeline, PipelineSettings
@@ -26,16 +25,12 @@ def test_what_matters_least_stops_first(tmp_path, monkeypatch, colour_model, fre
     usage = shutil.disk_usage(tmp_path)._replace(free=free_mb * 10**6)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     pipeline = Pipeline(PipelineSettings(model=str(colour_model)))
-    run, mapper = (
-        RunWriter(tmp_path / "run", pipeline, True, 50),
-        FrameMapper(Rig(mounting=Mounting(), calibration=None)),
-    )
+    mapper = FrameMapper(Rig(), run := RunWriter(tmp_path / "run", pipeline, True, 50))
     recording = Recording("/", RecorderSettings().min_free_mb)
     recording.start(tmp_path / "bag")
     frame = Frame(draw_plants(3), 0, 0, is_photo=True)
-    run.write(frame, detections := pipeline.process(frame))
-    mapper.add(frame, detections, run.folder)
-    for each in (mapper, run, recording):
+    mapper.add(frame, pipeline.process(frame))
+    for each in (mapper, recording):
         each.close()
 
     saved = {

@@ -7,8 +7,9 @@ from tests.support.command import failure, read_run, weedscout
 from tests.support.models import colour_head, write_colour_model
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, soil, write_video
 from weed_core.common.labels import as_file_name
+from weed_core.common.run_files import RUN_FILE
 from weed_core.imaging.drawn_field import draw_field
-from weed_core.imaging.photos import RUN_FILE, read_photo, write_photo
+from weed_core.imaging.photos import read_photo, write_photo
 from weed_core.runs.reservoir import Reservoir
 from weed_tools.datasets.reading import read_dataset
 

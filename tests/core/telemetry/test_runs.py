@@ -7,8 +7,8 @@ import pytest
 
 from tests.support import drives
 from tests.support.link import World
+from weed_core.common.run_files import SURVEY_FILE
 from weed_core.geometry.plane import LocalPlane
-from weed_core.mapping.log import SURVEY_FILE
 from weed_core.telemetry.records import Block, Fault, Grid, Status, seen_unit
 from weed_sim.earth import FieldSite
 from weed_station import schema

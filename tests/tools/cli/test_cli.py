@@ -74,7 +74,7 @@ def test_scan_writes_a_run(photos, colour_model, tmp_path):
     assert (last["frame"], last["source"], last["width"]) == (2, str(photos / "3.png"), 640)
     assert [plant["label"] for plant in last["detections"]] == ["Maize", "Fat_Hen", "Maize"]
     assert len(list((run / "annotated").iterdir())) == 3
-    assert json.loads((run / "weedscout-run.json").read_text())["format_version"] == 2
+    assert json.loads((run / "weedscout-run.json").read_text())["format_version"] == 3
 
 
 def test_scan_goes_on_after_a_bad_photo(photos, tmp_path):

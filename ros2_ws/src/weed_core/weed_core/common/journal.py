@@ -1,5 +1,6 @@
 """Files of JSON lines that grow as the robot drives, and that a power cut may cut short."""
 
+import io
 import json
 import os
 import threading
@@ -11,44 +12,71 @@ from typing import Any
 from weed_core.common.files import sync
 
 _SYNC_INTERVAL_S = 0.4
+_MAX_BACKLOG_BYTES = 32_000_000
 
 
 class Journal:
     """It syncs on a thread of its own, since a memory card can stall for longer than a frame.
 
-    When the disk fails it stops and says why in `fault`, so that the robot can work on.
+    While the disk takes nothing, lines wait in memory and `fault` says why.
     """
 
     def __init__(self, path: Path) -> None:
-        self._file = path.open("x", encoding="utf-8", buffering=1)
-        sync(path.parent)
-        self._closing = threading.Event()
         self.fault = ""
+        self._path = path
+        self._file: io.FileIO | None = None
+        self._backlog = bytearray()
+        self._is_dropping = False
+        self._lock, self._closing = threading.Lock(), threading.Event()
+        self._write_backlog()
         self._syncer = threading.Thread(target=self._keep_synced, daemon=True)
         self._syncer.start()
 
-    def append(self, record: dict[str, Any]) -> None:
-        if not self.fault:
-            with self._noting_faults():
-                self._file.write(json.dumps(record) + "\n")
+    def append(self, record: dict[str, Any]) -> bool:
+        """False if it is lost. Once one is, all are until the disk has taken the backlog."""
+        with self._lock:
+            self._is_dropping |= len(self._backlog) > _MAX_BACKLOG_BYTES
+            if is_kept := not self._is_dropping:
+                self._backlog += f"{json.dumps(record)}\n".encode()
+            self._write_backlog()
+        return is_kept
 
     def close(self) -> None:
         self._closing.set()
         self._syncer.join()
-        with self._noting_faults(), self._file:
-            os.fsync(self._file.fileno())
+        self._sync()
+        if self._file:
+            with self._noting_faults():
+                self._file.close()
 
     def _keep_synced(self) -> None:
-        with self._noting_faults():
-            while not self._closing.wait(_SYNC_INTERVAL_S):
+        while not self._closing.wait(_SYNC_INTERVAL_S):
+            self._sync()
+
+    def _sync(self) -> None:
+        with self._lock:
+            self._write_backlog()
+        if self._file:
+            with self._noting_faults():
                 os.fsync(self._file.fileno())
+
+    def _write_backlog(self) -> None:
+        """A line that only partly fitted is completed later."""
+        with self._noting_faults():
+            if not self._file:
+                self._file = io.FileIO(self._path, "x")
+                sync(self._path.parent)
+            while self._backlog:
+                del self._backlog[: os.write(self._file.fileno(), self._backlog)]
+                self.fault = ""
+            self._is_dropping = False
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            self.fault = f"{self._file.name} is no longer saved: {error.strerror}"
+            self.fault = f"{self._path} cannot be saved: {error.strerror}"
 
 
 def read_journal(path: Path) -> Iterator[dict[str, Any] | None]:

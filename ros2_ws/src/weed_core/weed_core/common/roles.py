@@ -10,6 +10,8 @@ CROP, WEED = "crop", "weed"
 ROLES = (CROP, WEED, UNKNOWN)
 # Only a run's watch list gives this role.
 SUSPECTED = "suspected"
+# The label and the role of bare ground, where cover is measured.
+SOIL = "soil"
 
 BACKGROUND = "background"
 # Also WeedCOCO's roles before the colon.

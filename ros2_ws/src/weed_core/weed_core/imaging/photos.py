@@ -10,13 +10,13 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 
 from weed_core.common.errors import BadImageError, WeedscoutError, needs_extra
 from weed_core.common.files import write_atomically
+from weed_core.common.run_files import RUN_FILE
 from weed_core.imaging.frame import MAX_PIXELS, TOO_LARGE, Pixels
 
 WRITTEN_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 PHOTO_SUFFIXES = WRITTEN_SUFFIXES | {".jfif", ".heic", ".heif", ".hif"}
 _HEIF_START = re.compile(rb"....ftyp(hei[cxms]|hev[cxms]|mif1|msf1)", re.DOTALL)
 _SOIL_RGB = (115, 90, 70)
-RUN_FILE = "weedscout-run.json"
 
 
 def is_photo(path: Path) -> bool:

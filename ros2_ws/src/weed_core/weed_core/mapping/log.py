@@ -1,85 +1,93 @@
-"""Writing a run's survey.jsonl. docs/runs.md describes the format."""
+"""Writing a run's survey.jsonl."""
 
 import math
 from collections import Counter, deque
 from pathlib import Path
-from typing import Any
 
 from weed_core.common.journal import Journal
+from weed_core.common.run_files import SURVEY_FILE
 from weed_core.geometry.ground import Points, as_pairs
 from weed_core.geometry.odometry import Pose
 from weed_core.inference.decision_policy import Prediction
+from weed_core.mapping import records
 from weed_core.mapping.counter import Candidate
 from weed_core.mapping.gnss_filter import Fix
 
-SURVEY_FILE = "survey.jsonl"
 Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty if not known
-_EARLY_RECORDS = 100
+_EARLY_RECORDS = 5000
 _DIGITS = 4
 _FRAMES_IN_A_TALLY = 30
 
 
 class SurveyLog:
-    """It saves nothing unless it is opened."""
+    """Until it is opened, it holds the latest records and saves nothing."""
 
     def __init__(self) -> None:
         self.folder: Path | None = None
         self._journal: Journal | None = None
-        self._early: deque[dict[str, Any]] = deque(maxlen=_EARLY_RECORDS)
+        self._early: deque[records.SurveyRecord] = deque(maxlen=_EARLY_RECORDS)
         self._outline: Points | None = None
         self._status, self._frames = "", 0
+        self._lost, self._last_fault = 0, ""
 
     @property
     def fault(self) -> str:
-        return self._journal.fault if self._journal else ""
+        return self._journal.fault if self._journal else self._last_fault
 
     def open(self, folder: Path) -> None:
         self.close()
-        self.folder, self._outline = folder, None
-        self._journal = Journal(folder / SURVEY_FILE)
+        self.folder, self._journal = folder, Journal(folder / SURVEY_FILE)
         while self._early:
-            self._journal.append(self._early.popleft())
+            self._write(self._early.popleft())
 
     def close(self) -> None:
         if self._journal:
             self._tally()
+            self._write(records.EndRecord())
             self._journal.close()
-            self._journal = None
+            self._last_fault, self._journal = self._journal.fault, None
+            self._outline, self._lost = None, 0
 
     def pose(self, stamp_ns: int, pose: Pose) -> None:
-        self._write("pose", stamp=stamp_ns / 1e9, pose=_numbers(pose))
+        self._write(records.PoseRecord(stamp_ns / 1e9, _numbers(pose)))
 
     def fix(self, stamp_ns: int, pose: Pose, latitude: float, longitude: float, fix: Fix) -> None:
         found = [round(latitude, 9), round(longitude, 9), round(fix.sigma_m, _DIGITS)]
-        antenna = _pair(fix.antenna)
-        self._write("pose", stamp=stamp_ns / 1e9, pose=_numbers(pose), fix=found, antenna=antenna)
+        self._write(records.PoseRecord(stamp_ns / 1e9, _numbers(pose), found, _pair(fix.antenna)))
 
     def view(self, pose: Pose, outline: Points, follows: bool, earth: Earth = ()) -> None:
         if outline is not self._outline:
             self._outline = outline
-            self._write("outline", corners=as_pairs(outline).round(_DIGITS).tolist())
-        self._write("view", pose=_numbers(pose), follows=follows, **_where(earth))
+            self._write(records.OutlineRecord(_pairs(outline)))
+        self._write(records.ViewRecord(follows, _numbers(pose), _where(earth)))
 
     def plant(self, plant: Candidate, is_repeat: bool = False, earth: Earth = ()) -> None:
-        record = {"id": plant.id, "stamp": plant.stamp_ns / 1e9, **plant.name._asdict()}
+        record = records.PlantRecord(
+            *plant.name,
+            plant.id,
+            plant.stamp_ns / 1e9,
+            is_repeat=is_repeat or None,
+            earth=_where(earth),
+        )
         if place := plant.place:
-            record |= {"pose": _numbers(place.pose), "offset": _pair(place.offset)}
-            record |= {"size_m": round(place.size_m, 3), "sigma_m": round(place.sigma_m, 3)}
-        if is_repeat:
-            record["is_repeat"] = True
-        self._write("plant", **record, **_where(earth))
+            record = record._replace(
+                pose=_numbers(place.pose),
+                offset=_pair(place.offset),
+                size_m=round(place.size_m, 3),
+                sigma_m=round(place.sigma_m, 3),
+            )
+        self._write(record)
 
     def tile(self, pose: Pose, corners: Points, name: Prediction, earth: Earth = ()) -> None:
-        pairs = as_pairs(corners).round(_DIGITS).tolist()
-        self._write("tile", pose=_numbers(pose), corners=pairs, **name._asdict(), **_where(earth))
+        self._write(records.TileRecord(*name, _numbers(pose), _pairs(corners), _where(earth)))
 
     def unplaced_tiles(self, names: list[Prediction]) -> None:
         counts = Counter((name.label, name.role) for name in names)
-        self._write("tiles", counts=[[*kind, count] for kind, count in counts.items()])
+        self._write(records.TileCountsRecord([[*kind, count] for kind, count in counts.items()]))
 
     def reading(self, stamp_ns: int, sensor: str, value: float) -> None:
         if math.isfinite(value):
-            self._write("reading", stamp=stamp_ns / 1e9, sensor=sensor, value=round(value, _DIGITS))
+            self._write(records.ReadingRecord(stamp_ns / 1e9, sensor, round(value, _DIGITS)))
 
     def frame(self, status: str) -> None:
         """`status` says why it is not on the map, or is empty."""
@@ -90,19 +98,36 @@ class SurveyLog:
 
     def _tally(self) -> None:
         if self._frames:
-            self._write("frames", count=self._frames, status=self._status)
+            self._write(records.FramesRecord(self._frames, self._status))
         self._frames = 0
 
-    def _write(self, kind: str, **fields: Any) -> None:
-        (self._journal or self._early).append({"type": kind, **fields})
+    def _write(self, record: records.SurveyRecord) -> None:
+        if not self._journal:
+            if len(self._early) == _EARLY_RECORDS:
+                self._lose()
+            self._early.append(record)
+            return
+        if self._lost and self._journal.append(records.encode(records.GapRecord(self._lost))):
+            self._lost = 0
+        if self._lost or not self._journal.append(records.encode(record)):
+            self._lose()
+
+    def _lose(self) -> None:
+        self._lost += 1
+        self._outline = None  # it may be among the lost
 
 
-def _where(earth: Earth) -> dict[str, list[float]]:
-    return {"earth": [round(number, 7) for number in earth]} if earth else {}
+def _where(earth: Earth) -> list[float] | None:
+    return [round(number, 7) for number in earth] or None
 
 
 def _pair(point: complex) -> list[float]:
     return [round(point.real, _DIGITS), round(point.imag, _DIGITS)]
+
+
+def _pairs(points: Points) -> list[list[float]]:
+    pairs: list[list[float]] = as_pairs(points).round(_DIGITS).tolist()
+    return pairs
 
 
 def _numbers(pose: Pose) -> list[float]:

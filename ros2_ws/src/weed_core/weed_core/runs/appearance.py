@@ -14,19 +14,16 @@ _MIN_CORRELATION = 0.82
 class AppearanceMatcher:
     def __init__(self) -> None:
         self._prints = np.zeros((_REMEMBERED, THUMBPRINT_LENGTH), np.float32)
-        self._numbers = np.zeros(_REMEMBERED, np.int64)
         self._count = 0
 
-    def identify(self, picture: Pixels) -> tuple[int, bool]:
-        """The plant's number, and whether it is new."""
+    def is_new(self, picture: Pixels) -> bool:
         new = thumbprint(resize(picture, _SIDE, _SIDE))
         correlations = self._prints[: self._count + 1] @ new
         slot = int(correlations.argmax())
         is_new = bool(correlations[slot] < _MIN_CORRELATION)
         if is_new:
             slot = self._count % _REMEMBERED
-            self._numbers[slot] = self._count
             self._count += 1
         # The view changes as the robot passes, so the latest is the one to compare with.
         self._prints[slot] = new
-        return int(self._numbers[slot]), is_new
+        return is_new

@@ -6,7 +6,8 @@ from pathlib import Path
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import fold_label
 from weed_core.common.roles import UNKNOWN
-from weed_core.imaging.photos import RUN_FILE, find_photos, is_clutter
+from weed_core.common.run_files import RUN_FILE
+from weed_core.imaging.photos import find_photos, is_clutter
 from weed_core.runs.example import Dataset, Example, split_called
 from weed_core.runs.folders import awaits_name
 

@@ -1,4 +1,4 @@
-"""Where a run keeps what."""
+"""What a run's description and the names of its folders say."""
 
 import hashlib
 import json
@@ -7,12 +7,9 @@ from collections.abc import Iterable
 from typing import Any
 
 from weed_core.common.labels import fold_label, split_labels
+from weed_core.common.run_files import UNCHECKED, UNNAMED
 
-FORMAT_VERSION = 2
-DETECTIONS_FILE = "detections.jsonl"
-PLANTS, SUSPECTED_PLANTS, SHEETS = "plants", "suspected", "contact-sheets"
-# Below PLANTS: those that the model was not sure of, and a sample of each species that it was.
-UNNAMED, UNCHECKED = "unnamed", "unchecked"
+FORMAT_VERSION = 3
 
 
 def run_id(description: dict[str, Any]) -> int:

@@ -9,13 +9,14 @@ from pathlib import Path
 import numpy as np
 
 from weed_core.common.errors import BadImageError
+from weed_core.common.run_files import PLANTS, SHEETS, UNNAMED
 from weed_core.config.defaults import BACKBONE
 from weed_core.imaging.photos import is_clutter, is_photo, read_photo, write_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.head import Floats
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
-from weed_core.runs.folders import PLANTS, SHEETS, UNNAMED, awaits_name, is_unnamed
+from weed_core.runs.folders import awaits_name, is_unnamed
 from weed_core.runs.likeness import sort_by_likeness
 
 _SHEET_COLUMNS, _SHEET_ROWS, _CELL_PX = 8, 5, 112

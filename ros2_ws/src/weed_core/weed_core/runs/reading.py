@@ -1,48 +1,56 @@
 """Reading a run folder of any version, whole or cut short."""
 
 import json
+import re
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.journal import read_journal
 from weed_core.common.labels import as_unicode
+from weed_core.common.run_files import DETECTIONS_FILE, RUN_FILE, SURVEY_FILE, SUSPECTED_PLANTS
 from weed_core.geometry.odometry import JUMP_M
-from weed_core.imaging.photos import RUN_FILE
-from weed_core.mapping.log import SURVEY_FILE
-from weed_core.runs.folders import DETECTIONS_FILE, FORMAT_VERSION
+from weed_core.mapping import records
+from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.route import SmoothedRoute
-from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Texts, Tiles, Views
+from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Texts, Tiles, Views
 
 Record = dict[str, Any]
 Placer = Callable[[Numbers, Any], tuple[Numbers, Numbers]]
 # A frame or two at either end of any run come before the first pose or after the last.
 _MIN_NOTED_FRAMES = 3
+_FIRST_VERSION_WITH_END = 3
+_PHOTO_NAME = re.compile(r".*-\d+-(\d{1,18})")
 
 
 def read_survey(folder: Path, description: Record | None = None) -> Survey:
     if not any((folder / name).is_file() for name in (RUN_FILE, SURVEY_FILE)):
         raise WeedscoutError(f"{folder} is not a run folder")
     reader = _Reader()
+    lines: Iterator[records.SurveyRecord | None]
     if description is None:
         description = read_description(folder, reader.notes)
     if (folder / SURVEY_FILE).exists():
-        records = read_journal(folder / SURVEY_FILE)
+        lines = map(records.decode, read_journal(folder / SURVEY_FILE))
+        reader.awaits_end = description.get("format_version", 0) >= _FIRST_VERSION_WITH_END
     else:
-        records = _as_plants(folder / DETECTIONS_FILE)
+        lines = _as_plants(folder / DETECTIONS_FILE)
         reader.notes.append("it was made without a mapper, so its detections are only counted")
         if description.get("format_version") == 1:
             reader.notes.append("plants were not followed, so each counts once for each frame")
     damaged = 0
-    for record in records:
+    for record in lines:
         try:
-            reader.take(record or {})
-        except (KeyError, TypeError, ValueError):
+            reader.take(record)
+        except (TypeError, ValueError):
+            reader.note_gap()
             damaged += 1
     if damaged:
         reader.notes.append(f"{damaged} damaged line(s) were passed over, as a power cut leaves")
@@ -60,14 +68,20 @@ def read_description(folder: Path, notes: list[str]) -> Record:
     return description
 
 
-def _as_plants(path: Path) -> Iterator[Record | None]:
-    latest: dict[int, Record] = {}
+def suspect_photos(folder: Path) -> dict[int, Path]:
+    """The photo of each plant of a watched species, sure or suspected, by the plant's id."""
+    paths = sorted((folder / SUSPECTED_PLANTS).glob("[!.]*.jpg"))
+    return {int(name[1]): path for path in paths if (name := _PHOTO_NAME.fullmatch(path.stem))}
+
+
+def _as_plants(path: Path) -> Iterator[records.PlantRecord | None]:
+    latest: dict[int, Kind] = {}
     for frame in read_journal(path) if path.exists() else ():
         if frame is None:
             yield None
         for plant in (frame or {}).get("detections", ()):
-            latest[plant["id"]] = {"type": "plant", "label": plant["label"], "role": plant["role"]}
-    yield from (plant | {"id": number} for number, plant in latest.items())
+            latest[plant["id"]] = plant["label"], plant["role"]
+    yield from (records.PlantRecord(*kind, id=number) for number, kind in latest.items())
 
 
 def _kind(label: str, role: str) -> Kind:
@@ -77,6 +91,7 @@ def _kind(label: str, role: str) -> Kind:
 class _Reader:
     def __init__(self) -> None:
         self.notes: list[str] = []
+        self.awaits_end = False
         self._route = SmoothedRoute()
         self._kinds: dict[Kind, int] = {}
         self._plants, self._views, self._tiles = array("d"), array("d"), array("d")
@@ -85,38 +100,59 @@ class _Reader:
         self._unplaced_tiles: Counter[Kind] = Counter()
         self._readings: defaultdict[str, list[list[float]]] = defaultdict(list)
         self._frames: Counter[str] = Counter()
+        self._cover = array("d")
+        self._gaps: list[int] = []  # how many views came before each
+        self._lost = 0
         self._timelines = {"pose": array("d"), "plant": array("d")}
 
-    def take(self, record: Record) -> None:
-        match record["type"]:
-            case "plant" if "pose" in record:
-                row = [*record["pose"], *record["offset"], record["id"], record["stamp"]]
-                row += record["score"], record["size_m"], record["sigma_m"], self._number(record)
-                _append(self._plants, row, 12)
-                self._unplaced.pop(record["id"], None)
-            case "plant":
-                self._unplaced[record["id"]] = _kind(record["label"], record["role"])
-            case "view" if self._outlines:
-                row = [*record["pose"], record["follows"], len(self._outlines) - 1]
-                _append(self._views, row, 6)
-            case "pose":
+    def take(self, record: records.SurveyRecord | None) -> None:
+        """Raises TypeError or ValueError for a damaged one."""
+        match record:
+            case records.PlantRecord(label, role, score, number, stamp, [*pose], [*offset]):
+                row = [*pose, *offset, number, stamp, score, record.size_m, record.sigma_m]
+                _append(self._plants, [*row, self._number(label, role)], 12)
+                self._unplaced.pop(number, None)
+            case records.PlantRecord(pose=None):
+                self._unplaced[record.id] = _kind(record.label, record.role)
+            case records.ViewRecord(follows, [*pose]):
+                if self._outlines:
+                    _append(self._views, [*pose, follows, len(self._outlines) - 1], 6)
+            case records.CoverRecord():
+                self._take_cover(record)
+            case records.PoseRecord():
                 self._route.add(record)
-            case "outline":
-                self._outlines.append([complex(*corner) for corner in record["corners"]])
-            case "tile":
-                corners = (number for corner in record["corners"] for number in corner)
-                _append(self._tiles, [*record["pose"], *corners, self._number(record)], 13)
-            case "tiles":
-                self._unplaced_tiles.update({_kind(a, b): n for a, b, n in record["counts"]})
-            case "reading":
-                self._readings[record["sensor"]].append([record["stamp"], record["value"]])
-            case "frames":
-                self._frames[record["status"]] += record["count"]
-        if record["type"] in self._timelines and "stamp" in record:
-            row = [record["stamp"], record.get("pose", [0])[-1], self._frames.total()]
-            self._timelines[record["type"]].fromlist(row)
+            case records.OutlineRecord(corners):
+                self._outlines.append([complex(*corner) for corner in corners])
+            case records.TileRecord(label, role, _, [*pose], [*corners]):
+                _append(self._tiles, [*pose, *chain(*corners), self._number(label, role)], 13)
+            case records.TileCountsRecord(counts):
+                self._unplaced_tiles.update({_kind(a, b): n for a, b, n in counts})
+            case records.ReadingRecord(stamp, sensor, value):
+                self._readings[sensor].append([stamp, value])
+            case records.FramesRecord(count, status):
+                self._frames[status] += count
+            case records.GapRecord(lost):
+                self._lost += lost
+                self.note_gap()
+            case records.EndRecord():
+                self.awaits_end = False
+            case _:
+                raise ValueError
+
+    def note_gap(self) -> None:
+        self._gaps.append(len(self._views) // 6)
+
+    def _take_cover(self, record: records.CoverRecord) -> None:
+        kinds = [self._number(*kind) for kind in record.kinds]
+        for forward, left, *areas_cm2 in record.pieces:
+            where = [*record.pose, forward, left, record.stamp]
+            for area_cm2, kind in zip(areas_cm2, kinds, strict=True):
+                if area_cm2:
+                    _append(self._cover, [*where, area_cm2, kind], 9)
 
     def survey(self, folder: Path, description: Record) -> Survey:
+        if self.awaits_end:
+            self.note_gap()
         on_earth = self._route.finish()
         place = self._route.on_earth if on_earth else self._route.in_odometry
         unplaced = Counter(self._unplaced.values())
@@ -137,10 +173,12 @@ class _Reader:
             np.reshape(self._timelines["pose"] or self._timelines["plant"], (-1, 3)),
             {sensor: np.array(readings, float) for sensor, readings in self._readings.items()},
             self.notes,
+            self._place_cover(place),
+            self.awaits_end,
         )
 
-    def _number(self, record: Record) -> int:
-        return self._kinds.setdefault(_kind(record["label"], record["role"]), len(self._kinds))
+    def _number(self, label: str, role: str) -> int:
+        return self._kinds.setdefault(_kind(label, role), len(self._kinds))
 
     def _names(self, numbers: Numbers) -> tuple[Texts, Texts]:
         labels, roles = np.array(list(self._kinds), object).reshape(-1, 2)[numbers.astype(int)].T
@@ -168,9 +206,27 @@ class _Reader:
         most = max(map(len, self._outlines), default=4)
         padded = [outline + outline[-1:] * (most - len(outline)) for outline in self._outlines]
         corners = place(rows[:, :4], np.reshape(padded, (-1, most))[rows[:, 5].astype(int)])[0]
-        placed = ~np.isnan(corners[:, 0, 0])
+        placed = ~np.isnan(corners[:, 0, 0]) & ~self._are_beside_gaps(rows[:, 3])
         follows = (rows[:, 4] > 0) & np.r_[False, placed][:-1]
         return Views(corners[placed], rows[placed, 3], follows[placed])
+
+    def _are_beside_gaps(self, travel_m: Numbers) -> NDArray[np.bool_]:
+        """A plant is saved between coming into view and passing the middle, so may be in a gap."""
+        outlines = map(np.array, self._outlines)
+        diagonal_m = max((np.abs(o - o[:, None]).max(initial=0) for o in outlines), default=0)
+        beside = np.zeros(len(travel_m), bool)
+        for gap in set(self._gaps):
+            before, after = travel_m[:gap], travel_m[gap:]
+            beside[:gap] |= before >= before[-1:] - diagonal_m / 2
+            beside[gap:] |= after <= after[:1] + diagonal_m
+        return beside
+
+    def _place_cover(self, place: Placer) -> Cover:
+        rows = np.reshape(self._cover, (-1, 9))
+        positions = place(rows[:, :4], rows[:, 4:5] + 1j * rows[:, 5:6])[0][:, 0]
+        placed = ~np.isnan(positions[:, 0])
+        travel_m, _, _, stamps, areas_cm2, kinds = rows[placed, 3:].T
+        return Cover(*self._names(kinds), areas_cm2 / 1e4, positions[placed], stamps, travel_m)
 
     def _place_tiles(self, place: Placer) -> Tiles:
         rows = np.reshape(self._tiles, (-1, 13))
@@ -184,13 +240,17 @@ class _Reader:
         for status, count in self._frames.most_common():
             if status and count >= min(total, _MIN_NOTED_FRAMES):
                 self.notes.append(f"in {count} of its {total} frames: {status}")
+        if self._lost:
+            self.notes.append("its disk failed for a time, and the ground driven then is unseen")
+        if self.awaits_end:
+            self.notes.append("it ends abruptly, as after a power cut or in a copy made too early")
         if self._route.has_fixes and not on_earth:
             self.notes.append("it drove too short a way for its GNSS fixes to show the heading")
         if not on_earth and len(poses) and poses[-1, 3] >= JUMP_M:
             self.notes.append("its odometry jumped, so its parts may not fit together")
 
 
-def _append(rows: "array[float]", row: list[float], length: int) -> None:
+def _append(rows: "array[float]", row: list[Any], length: int) -> None:
     if len(row) != length:
         raise ValueError
     rows.fromlist(row)

@@ -15,7 +15,7 @@ class Reservoir:
         self._offered = 0
         self._random = random.Random(0)
 
-    def add(self, path: Path, content: bytes) -> bool:
+    def _add(self, path: Path, content: bytes) -> bool:
         """False when there is no room."""
         if (size := _size_of(content)) > self._room:
             return False
@@ -32,7 +32,7 @@ class Reservoir:
                 dropped, size = self._kept.pop(self._random.randrange(len(self._kept)))
                 dropped.unlink(missing_ok=True)
                 self._room += size
-        return self.add(path, content)
+        return self._add(path, content)
 
 
 def _size_of(content: bytes) -> int:

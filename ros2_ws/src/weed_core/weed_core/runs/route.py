@@ -13,6 +13,7 @@ from weed_core.mapping.gnss_filter import (
     State,
     smooth,
 )
+from weed_core.mapping.records import PoseRecord
 from weed_core.runs.survey import Numbers
 
 
@@ -27,20 +28,20 @@ class SmoothedRoute:
         self._stamps: list[float] = []
         self._fix_sigmas_m: list[float] = []
 
-    def add(self, record: dict[str, Any]) -> None:
-        x, y, yaw, travel_m = record["pose"]
+    def add(self, record: PoseRecord) -> None:
+        x, y, yaw, travel_m = record.pose
         pose = Pose(complex(x, y), yaw, travel_m)
         self._gnss_filter.advance(pose)
         predicted, sigma_m = self._gnss_filter.state, np.nan
-        if "fix" in record:
-            latitude, longitude, sigma_m = record["fix"]
+        if record.fix and record.antenna:
+            latitude, longitude, sigma_m = record.fix
             if not self.has_fixes:
                 self._plane, self.has_fixes = LocalPlane(latitude, longitude), True
-            antenna = complex(*record["antenna"])
+            antenna = complex(*record.antenna)
             fix = Fix(self._plane.position(latitude, longitude), sigma_m, antenna)
-            self._gnss_filter.correct(pose, record["stamp"], fix)
+            self._gnss_filter.correct(pose, record.stamp, fix)
         self.poses.append([x, y, yaw, travel_m])
-        self._stamps.append(record["stamp"])
+        self._stamps.append(record.stamp)
         self._predicted.append(predicted)
         self._states.append(self._gnss_filter.state)
         self._fix_sigmas_m.append(sigma_m)

@@ -1,7 +1,6 @@
 """The robot's work on a source's frames, without ROS."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from weed_core.common import topics
 from weed_core.detection.detections import Detections
@@ -10,21 +9,40 @@ from weed_core.imaging.frame import Frame
 from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant
+from weed_core.runs.writing import RunWriter
 
 
 class FrameMapper(Mapper):
     """Takes its messages from the frames of a bag. The rig's calibration outranks the bag's."""
 
-    def __init__(self, rig: Rig, publish: Callable[[Plant], None] = lambda _: None) -> None:
+    def __init__(
+        self,
+        rig: Rig,
+        run: RunWriter | None = None,
+        publish: Callable[[Plant], None] = lambda _: None,
+    ) -> None:
         super().__init__(publish)
+        self._run = run
         self._ignored = topics.CAMERA_INFO if rig.calibration else ""
         self.mount(rig.mounting)
         if rig.calibration:
             self.calibrate(rig.calibration)
 
-    def add(self, frame: Frame, detections: Detections, run: Path) -> None:
-        if not self.log.folder:
-            self.log.open(run)
+    @property
+    def fault(self) -> str:
+        """Why the run is not being saved."""
+        return (self._run.fault if self._run else "") or self.log.fault
+
+    def close(self) -> None:
+        super().close()
+        if self._run:
+            self._run.close()
+
+    def add(self, frame: Frame, detections: Detections) -> None:
+        if self._run:
+            self._run.write(frame, detections)
+            if self._run.has_begun and not self.log.folder:
+                self.log.open(self._run.folder)
         for topic, message in frame.messages:
             if topic != self._ignored:
                 self.receive(topic, message)

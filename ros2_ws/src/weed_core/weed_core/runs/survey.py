@@ -1,7 +1,7 @@
 """What one run found, as columns."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +44,20 @@ class Tiles(NamedTuple):
     role: Texts
 
 
+class Cover(NamedTuple):
+    """What grew on the seen ground, which is cut into small pieces, once for each pass.
+
+    A piece has a row for each kind of vegetation on it, and one with the role SOIL for the rest.
+    """
+
+    label: Texts = np.empty(0, object)
+    role: Texts = np.empty(0, object)
+    area_m2: Numbers = np.empty(0)
+    position: Numbers = np.empty((0, 2))  # the piece's middle
+    stamp: Numbers = np.empty(0)
+    travel_m: Numbers = np.empty(0)
+
+
 @dataclass(frozen=True)
 class Survey:
     """Positions are longitude and latitude if `on_earth`, else metres in the odometry's frame."""
@@ -60,6 +74,8 @@ class Survey:
     timeline: Numbers  # (n, 3), as recorded: a stamp, the travel by then, and the frames by then
     sensors: dict[str, Numbers]  # temperature, humidity, illuminance: (n, 2) of stamp and value
     notes: list[str]  # what a reader of the map must be told
+    cover: Cover = field(default_factory=Cover)  # none from tile models, or before format 3
+    is_cut_short: bool = False  # by a power cut, or by being copied before its end
 
     @property
     def started_s(self) -> float | None:

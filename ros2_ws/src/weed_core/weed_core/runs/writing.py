@@ -1,7 +1,10 @@
 """Writing a run folder. docs/runs.md describes the format."""
 
+import errno
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import datetime, timezone
 from pathlib import Path
@@ -9,22 +12,25 @@ from typing import Any
 from uuid import uuid4
 
 from weed_core import __version__
+from weed_core.common.errors import describe
 from weed_core.common.files import fresh_folder, sync, write_atomically
 from weed_core.common.journal import Journal
+from weed_core.common.roles import SUSPECTED
+from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, RUN_FILE
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Frame
-from weed_core.imaging.photos import RUN_FILE, write_photo
+from weed_core.imaging.photos import write_photo
 from weed_core.pipeline import Pipeline
-from weed_core.runs.folders import DETECTIONS_FILE, FORMAT_VERSION
+from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.groups import Grouper
 from weed_core.runs.reading import read_description
 from weed_core.runs.sample_collector import SampleCollector
 from weed_core.runs.unknown_rate import UnknownRateMonitor
 
-# Photos of plants stop with the bag, then pictures and then detections, so that the plants, the
-# poses and the outbox keep their room.
-_MIN_FREE_FOR_PHOTOS, _MIN_FREE_FOR_PICTURES, MIN_FREE = 1000 * 10**6, 600 * 10**6, 200 * 10**6
+# Samples stop with the bag, then pictures, and then detections and the photos of watched plants,
+# so that the plants, the poses and the outbox keep their room.
+_MIN_FREE_FOR_SAMPLES, _MIN_FREE_FOR_PICTURES, MIN_FREE = 1000 * 10**6, 600 * 10**6, 200 * 10**6
 _PICTURE_INTERVAL_NS = 10**9
 
 
@@ -37,8 +43,9 @@ class RunWriter:
     def __init__(self, folder: Path, pipeline: Pipeline, pictures: bool, keep_mb: float) -> None:
         self.folder = folder
         self.frames = 0
-        self.warning = ""
-        self._is_full = False
+        self.has_begun = False  # from then on, `folder` is final
+        self.warning = self._fault = ""
+        self._is_described = False
         self._pictures, self._keep_mb = pictures, keep_mb
         self._pipeline = pipeline
         self._unknown_rate = UnknownRateMonitor()
@@ -55,54 +62,40 @@ class RunWriter:
 
     @property
     def fault(self) -> str:
-        if self._is_full:
-            return f"the disk is nearly full, so {self.folder} gets no more detections or photos"
-        return self._lines.fault if self.frames else ""
+        """What kept the last frame from being saved whole."""
+        return self._fault or (self._lines.fault if self.has_begun else "")
 
     def begin(self, frame: Frame) -> None:
-        """From now on `folder` is final."""
-        if "source" not in self._description:
-            self._create(frame.origin)
+        """A folder that cannot be made is an error, unless the disk is only full."""
+        try:
+            if not self.has_begun:
+                self._create(frame.origin)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+                raise
+            self._note(error)
 
     def write(self, frame: Frame, detections: Detections) -> None:
+        """Each frame tries the disk anew, so that saving resumes when it can."""
         self.begin(frame)
-        free = shutil.disk_usage(self.folder).free
-        self._is_full, has_room = free < MIN_FREE, free >= _MIN_FREE_FOR_PHOTOS
-        self.warning = "" if has_room else "the disk is filling, so no photos of plants are kept"
-        if self.fault:
-            return
-        height, width = frame.pixels.shape[:2]
-        photos = self._collector.offer(frame, detections, self._pipeline) if has_room else {}
-        record: dict[str, Any] = {
-            "frame": frame.index,
-            "source": frame.file,
-            "stamp": frame.stamp_ns / 1e9,
-            "width": width,
-            "height": height,
-            "detections": [
-                plant._asdict() | ({"photo": photos[plant.id]} if plant.id in photos else {})
-                for plant in detections
-            ],
-        }
-        self._lines.append(record)
-        self.frames += 1
-        self._unknown_rate.count(detections.names)
-        if self._pictures and free >= _MIN_FREE_FOR_PICTURES:
-            self._write_picture(frame, detections)
+        if self.has_begun:
+            self._fault = ""
+            with self._noting_faults():
+                self._write(frame, detections)
 
     def change(self, pipeline: Pipeline, frame: Frame) -> None:
         """From this frame on, another model or other roles name the plants."""
-        self._pipeline = pipeline
+        self._pipeline, self._is_described = pipeline, False
         if self.frames:
             self._description["changes"].append({"frame": frame.index, **_describe(pipeline)})
-            self._write_description()
         else:
             self._description |= _describe(pipeline)
 
     def close(self) -> None:
-        if self.frames:
+        if self.has_begun:
             self._lines.close()
-            self._to_name = self._grouper.group()
+            with self._noting_faults():
+                self._to_name = self._grouper.group()
 
     def summary(self) -> str:
         total = f"{self.frames} frames, saved in {self.folder}"
@@ -112,21 +105,53 @@ class RunWriter:
     def _create(self, origin: str) -> None:
         self.folder = fresh_folder(self.folder)
         self._description["source"] = origin
-        self._write_description()
+        self._keep_described()
         sync(self.folder.parent)
         self._lines = Journal(self.folder / DETECTIONS_FILE)
         self._grouper = Grouper(self.folder)
         self._collector = SampleCollector(self.folder, self._keep_mb, self._grouper.expect)
+        self.has_begun = True
 
-    def _write_description(self) -> None:
-        _write_description(self.folder, self._description)
+    def _write(self, frame: Frame, detections: Detections) -> None:
+        free = shutil.disk_usage(self.folder).free
+        has_room = free >= _MIN_FREE_FOR_SAMPLES
+        self.warning = "" if has_room else "the disk is filling, so no photos of plants are kept"
+        with self._noting_faults():
+            self._keep_described()
+        if free < MIN_FREE:
+            self._fault = f"the disk is nearly full, so {self.folder} gets no detections or photos"
+            return
+        with self._noting_faults():
+            self._collector.keep_watched(frame, detections, self._pipeline)
+        self._lines.append(_frame_record(frame, detections, self._collector.watched_photos))
+        self.frames += 1
+        self._unknown_rate.count(detections.names)
+        if has_room:
+            self._collector.keep_samples(frame, detections, self._pipeline)
+        if self._pictures and free >= _MIN_FREE_FOR_PICTURES:
+            self._write_picture(frame, detections)
+
+    @contextmanager
+    def _noting_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._note(error)
+
+    def _note(self, error: OSError) -> None:
+        self._fault = f"cannot save the run: {describe(error)}"
+
+    def _keep_described(self) -> None:
+        if not self._is_described:
+            _write_description(self.folder, self._description)
+            self._is_described = True
 
     def _write_picture(self, frame: Frame, detections: Detections) -> None:
         """Every photo gets one. Moving pictures get one a second, or they would fill the disk."""
         is_due = abs(frame.stamp_ns - self._last_picture_ns) >= _PICTURE_INTERVAL_NS
         if frame.is_photo or is_due or self.frames == 1:
             self._last_picture_ns = frame.stamp_ns
-            path = self.folder / "annotated" / f"{frame.index:06d}.jpg"
+            path = self.folder / ANNOTATED / f"{frame.index:06d}.jpg"
             write_photo(path, annotate(frame.pixels, detections))
 
 
@@ -135,6 +160,22 @@ def sequel_to(folder: Path) -> Path:
     sequel = fresh_folder(folder)
     _write_description(sequel, read_description(folder, []) | {"id": uuid4().hex})
     return sequel
+
+
+def _frame_record(frame: Frame, detections: Detections, photos: dict[int, str]) -> dict[str, Any]:
+    plants = [plant._asdict() for plant in detections]
+    for plant in plants:
+        if plant["role"] == SUSPECTED or plant["id"] in photos:
+            plant["photo"] = photos.get(plant["id"])
+    height, width = frame.pixels.shape[:2]
+    return {
+        "frame": frame.index,
+        "source": frame.file,
+        "stamp": frame.stamp_ns / 1e9,
+        "width": width,
+        "height": height,
+        "detections": plants,
+    }
 
 
 def _write_description(folder: Path, description: dict[str, Any]) -> None:

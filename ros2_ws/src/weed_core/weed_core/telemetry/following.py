@@ -13,7 +13,8 @@ from pathlib import Path
 from weed_core.common.errors import WeedscoutError, describe
 from weed_core.common.files import sync
 from weed_core.common.journal import parse_line
-from weed_core.mapping.log import SURVEY_FILE
+from weed_core.common.run_files import SURVEY_FILE
+from weed_core.mapping.records import decode
 from weed_core.runs.folders import run_id, watched_labels
 from weed_core.runs.reading import read_description
 from weed_core.telemetry.outbox import Outbox
@@ -71,7 +72,7 @@ class RunFollower:
         tally = RunTally(self._outbox, run, progress, set(watched_labels([description])), age_s)
         for line in lines:
             with suppress(*_DAMAGED):
-                tally.take(parse_line(line.decode(errors="replace")) or {})
+                tally.take(decode(parse_line(line.decode(errors="replace"))))
         tally.finish()
         progress.offset += (length := sum(map(len, lines)))
         progress.read_s = self._outbox.now_s()

@@ -32,7 +32,7 @@ class ClassifierNode(FrameConsumer):
         super().__init__("classifier", channel)
         self._pipeline = self._wanted = self._load(declare(self, PipelineSettings, _CHANGEABLE))
         self._unknown_rate = UnknownRateMonitor(_PLANTS_FOR_ADVICE)
-        self._suspects_seen = AppearanceMatcher()
+        self._tiles_seen = AppearanceMatcher()
         recording = declare(self, RecordingSettings)
         self._run = None
         if recording.run_dir:
@@ -56,7 +56,7 @@ class ClassifierNode(FrameConsumer):
         try:
             super().work()
         finally:
-            if self._run and self._run.frames:
+            if self._run and self._run.has_begun:
                 self._run.close()
                 self.get_logger().info(self._run.summary())
 
@@ -66,7 +66,7 @@ class ClassifierNode(FrameConsumer):
         detections = self._pipeline.process(frame)
         if self._run:
             self._run.begin(frame)
-        run = str(self._run.folder.absolute()) if self._run else ""
+        run = str(self._run.folder.absolute()) if self._run and self._run.has_begun else ""
         self._detections.publish(message := detections_message(frame, detections, run))
         self.count(frame)
         if detections.fault == CROWDED:
@@ -76,17 +76,15 @@ class ClassifierNode(FrameConsumer):
         for plant, box in zip(message.detections, detections.boxes.tolist(), strict=True):
             if plant.role == Detection.SUSPECTED and plant.id in new:
                 picture = self._pipeline.cut(frame.pixels, box)
-                if self._suspects_seen.identify(picture)[1]:
+                # A tile has a new id in each frame.
+                if not detections.are_tiles or self._tiles_seen.is_new(picture):
                     self._suspects.publish(
                         suspect_message(message.header, plant, portrait(picture))
                     )
         if self._annotated.subscribers:
             self._annotated.publish(replace(frame, pixels=annotate(frame.pixels, detections)))
         if self._run:
-            try:
-                self._run.write(frame, detections)
-            except OSError as error:  # an implement still needs the plants
-                self.refuse(WeedscoutError(f"cannot save the run: {describe(error)}"))
+            self._run.write(frame, detections)
 
     def _load(self, settings: PipelineSettings) -> Pipeline:
         pipeline = Pipeline(settings, self._note, is_lasting=True)

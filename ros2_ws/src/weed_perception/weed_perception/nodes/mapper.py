@@ -16,9 +16,8 @@ from weed_msgs.msg import DetectionArray, Mounting, Plant
 
 from weed_core.common import topics
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
 from weed_core.common.topics import DETECTIONS_TOPIC
-from weed_core.imaging.photos import RUN_FILE
-from weed_core.mapping.log import SURVEY_FILE
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.runs.writing import sequel_to

@@ -14,7 +14,7 @@ def group(
     ] = None,
 ) -> None:
     """Group a run's unnamed plants by likeness again, as every run does when it ends."""
-    from weed_core.imaging.photos import RUN_FILE
+    from weed_core.common.run_files import RUN_FILE
     from weed_core.runs.groups import Grouper
 
     if not (run / RUN_FILE).is_file():

@@ -74,7 +74,7 @@ def scan(
     if out.exists() and not is_empty_folder(out):
         raise WeedscoutError(f"{out} already exists; a run needs a new or empty folder")
     run = RunWriter(out, pipeline, pictures, keep_mb)
-    mapper = FrameMapper(rig)
+    mapper = FrameMapper(rig, run)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()
     stream = read_frames(opened, problems.report, stop, wait_for_source=False)
@@ -86,19 +86,19 @@ def scan(
     try:
         total = min(filter(None, (frames, opened.length)), default=None)
         for frame in progress(islice(stream, frames), "Scanning", total):
-            run.write(frame, detections := pipeline.process(frame))
-            mapper.add(frame, detections, run.folder)
+            mapper.add(frame, detections := pipeline.process(frame))
             if detections.fault == CROWDED:
                 which = frame.file if frame.is_photo else f"frame {frame.index}"
                 problems.report(WeedscoutError(f"{which} is {CROWDED_ADVICE}"))
-            if fault := run.fault or mapper.log.fault:
-                raise WeedscoutError(fault)
+            if mapper.fault:
+                raise WeedscoutError(mapper.fault)
     finally:
         stop.set()
         mapper.close()
-        run.close()
         if run.frames:
             say(f"{opened.description}: {run.summary()}\n{mapper.summary()}")
+    if mapper.fault:
+        raise WeedscoutError(mapper.fault)
     if opened.warning:
         say(opened.warning)
     if newest.dropped:

@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.imaging.photos import RUN_FILE, is_clutter
+from weed_core.common.run_files import PLANTS, RUN_FILE
+from weed_core.imaging.photos import is_clutter
 from weed_core.runs.class_folders import read_class_folders, split_folders, subfolders
 from weed_core.runs.example import TEST, VAL, Dataset, Example, match_labels
-from weed_core.runs.folders import PLANTS
 from weed_tools.datasets.coco import read_coco
 from weed_tools.datasets.label_files import LABEL_FOLDERS
 from weed_tools.datasets.outlines import has_only_outlines

@@ -60,15 +60,12 @@ def time_drive(frames: list[Frame], pipeline: Pipeline, rig: Rig, run: Recording
     while sum(times_s) < MIN_TIMED_S or not times_s:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            closing(RunWriter(Path(scratch), pipeline, run.save_pictures, run.keep_mb)) as writer,
-            closing(FrameMapper(rig)) as mapper,
+            closing(_mapper(Path(scratch), pipeline, rig, run)) as mapper,
         ):
             for index, frame in enumerate(frames):
                 start_s = time.perf_counter()
                 detections = pipeline.process(frame)
-                if run.run_dir:
-                    writer.write(frame, detections)
-                mapper.add(frame, detections, writer.folder)
+                mapper.add(frame, detections)
                 if index or len(frames) == 1:
                     times_s.append(time.perf_counter() - start_s)
                     plants += len(detections.names)
@@ -76,3 +73,8 @@ def time_drive(frames: list[Frame], pipeline: Pipeline, rig: Rig, run: Recording
                     break
     slow_s = float(np.percentile(times_s, _SLOW_PERCENTILE))
     return Timing(len(times_s) / sum(times_s), slow_s, plants / len(times_s))
+
+
+def _mapper(scratch: Path, pipeline: Pipeline, rig: Rig, run: RecordingSettings) -> FrameMapper:
+    writer = RunWriter(scratch, pipeline, run.save_pictures, run.keep_mb)
+    return FrameMapper(rig, writer if run.run_dir else None)

@@ -58,7 +58,8 @@ class _Driver:
         self.pipeline, self.folder = pipeline, folder
         self.published: list[Plant] = []
         self.published_s: dict[int, float] = {}
-        self.mapper = FrameMapper(rig, self._note)
+        self.mapper = FrameMapper(rig, publish=self._note)
+        self.mapper.log.open(folder)
 
     def _note(self, plant: Plant) -> None:
         self.published.append(plant)
@@ -79,7 +80,7 @@ def map_frames(
             duration_ns += max(0, frame.stamp_ns - (last_ns or frame.stamp_ns))
             count, last_ns = count + 1, frame.stamp_ns
             for driver in drivers:
-                driver.mapper.add(frame, driver.pipeline.process(frame), driver.folder)
+                driver.mapper.add(frame, driver.pipeline.process(frame))
         if not count:
             raise WeedscoutError("the bag has no readable frame")
         fields = []

@@ -11,9 +11,9 @@ import numpy as np
 from weed_core.common.errors import BadImageError
 from weed_core.common.labels import as_file_name, fold_label
 from weed_core.common.roles import SUSPECTED
+from weed_core.common.run_files import PLANTS, SUSPECTED_PLANTS, UNCHECKED
 from weed_core.imaging.photos import is_clutter, is_photo, read_photo
 from weed_core.imaging.resize import fit_within
-from weed_core.runs.folders import PLANTS, SUSPECTED_PLANTS, UNCHECKED
 from weed_core.runs.survey import Kind, Survey
 from weed_tools.export.field_map import FieldMap
 from weed_tools.export.report.figures import jpeg_url

@@ -1,0 +1,133 @@
+"""The lines of a run's survey.jsonl. A record's fields are its keys; None is a key left out.
+
+A pose is the odometry's x, y, yaw and travel. Offsets and corners are metres forward and to the
+left of it. `earth` is the latitude and longitude as the robot knew them, and a view's heading.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+Row = Sequence[float]
+
+
+class PlantRecord(NamedTuple):
+    label: str
+    role: str
+    score: float = 0.0
+    id: int = 0
+    stamp: float = 0.0
+    pose: Row | None = None
+    offset: Row | None = None
+    size_m: float | None = None
+    sigma_m: float | None = None
+    is_repeat: bool | None = None
+    earth: Row | None = None
+
+
+class PoseRecord(NamedTuple):
+    stamp: float
+    pose: Row
+    fix: Row | None = None  # latitude, longitude and sigma in metres
+    antenna: Row | None = None
+
+
+class OutlineRecord(NamedTuple):
+    """The ground that a frame shows, from here on."""
+
+    corners: Sequence[Row]
+
+
+class ViewRecord(NamedTuple):
+    follows: bool
+    pose: Row | None = None
+    earth: Row | None = None
+
+
+class CoverRecord(NamedTuple):
+    """What grows on some pieces of ground."""
+
+    stamp: float
+    pose: Row
+    kinds: Sequence[Sequence[str]]  # a label and its role
+    pieces: Sequence[Row]  # each one's offset, and then its cm² of each kind
+
+
+class TileRecord(NamedTuple):
+    label: str
+    role: str
+    score: float = 0.0
+    pose: Row | None = None
+    corners: Sequence[Row] | None = None
+    earth: Row | None = None
+
+
+class TileCountsRecord(NamedTuple):
+    """A frame's tiles that have no position."""
+
+    counts: Sequence[Sequence[Any]]  # a label, its role and how many
+
+
+class ReadingRecord(NamedTuple):
+    stamp: float
+    sensor: str
+    value: float
+
+
+class FramesRecord(NamedTuple):
+    count: int  # type: ignore[assignment]  # it hides tuple.count
+    status: str  # what kept them off the map
+
+
+class GapRecord(NamedTuple):
+    """The disk took none of the records that belong here."""
+
+    lost: int
+
+
+class EndRecord(NamedTuple):
+    """The run was closed in good order."""
+
+
+SurveyRecord = (
+    PlantRecord
+    | PoseRecord
+    | OutlineRecord
+    | ViewRecord
+    | CoverRecord
+    | TileRecord
+    | TileCountsRecord
+    | ReadingRecord
+    | FramesRecord
+    | GapRecord
+    | EndRecord
+)
+_CLASSES: dict[str, type[SurveyRecord]] = {
+    "plant": PlantRecord,
+    "pose": PoseRecord,
+    "outline": OutlineRecord,
+    "view": ViewRecord,
+    "cover": CoverRecord,
+    "tile": TileRecord,
+    "tiles": TileCountsRecord,
+    "reading": ReadingRecord,
+    "frames": FramesRecord,
+    "gap": GapRecord,
+    "end": EndRecord,
+}
+_TYPES = {kind: name for name, kind in _CLASSES.items()}
+
+
+def encode(record: SurveyRecord) -> dict[str, Any]:
+    fields = {key: value for key, value in record._asdict().items() if value is not None}
+    return {"type": _TYPES[type(record)], **fields}
+
+
+def decode(line: dict[str, Any] | None) -> SurveyRecord | None:
+    """None for a damaged line. The values are not checked."""
+    if line is None:
+        return None
+    try:
+        kind = _CLASSES[line["type"]]
+        return kind(**{key: line[key] for key in kind._fields if key in line})
+    except (KeyError, TypeError):
+        return None
