@@ -1,5 +1,5 @@
 SHELL := bash
-.PHONY: demo test env bench lock
+.PHONY: demo docs test env bench lock
 
 # Passed on as typed, so that a $ in a file name stays one.
 override SOURCE := $(value SOURCE)
@@ -19,6 +19,9 @@ WORKERS = 4
 test: env
 	. ./env.sh && ruff check . && ruff format --check . && mypy
 	. ./env.sh && pytest --numprocesses $(WORKERS) --dist worksteal
+
+docs: env  # after a change to a command, launch argument, parameter or message
+	. ./env.sh && python -m tools.reference
 
 SPLIT = test
 bench: env  # [FRAMES=a folder of real field photos] [PARTS="peers graph …"] [SPLIT=val]

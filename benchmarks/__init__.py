@@ -1,4 +1,4 @@
-"""Speed, measured through each interface that users call. docs/speed.md has the method."""
+"""Speed, measured through each interface that users call. See docs/validation/speed.md."""
 
 from weed_core.common.process import configure_libraries
 

@@ -1,4 +1,4 @@
-"""Prints a line of readings each second. docs/sensors.md has the format."""
+"""Prints a line of readings each second. docs/reference/telemetry.md has the format."""
 
 from binascii import crc32
 from time import sleep_ms, ticks_diff, ticks_ms  # type: ignore[attr-defined]

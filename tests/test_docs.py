@@ -3,13 +3,13 @@
 import re
 import shlex
 
-import typer
+import pytest
 
 from tests.support.data import ROOT
-from weed_tools.cli.app import build_app
+from tools.reference import PAGES, REFERENCE, render, walk_commands
 
 DOCS, SOURCE = ROOT / "docs", ROOT / "ros2_ws" / "src"
-MANUAL = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
+MANUAL = [ROOT / "README.md", *sorted(DOCS.rglob("*.md"))]
 CARDS = sorted((SOURCE / "weed_core" / "weed_core" / "models").glob("*.md"))
 
 
@@ -30,16 +30,30 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def commands(command, words=("weedscout",)):
-    """Each command's words, and the spellings of each of its options."""
-    spellings = [p.opts + p.secondary_opts for p in command.params]
-    found = {words: [names for names in spellings if names[0].startswith("--")]}
-    for name, child in getattr(command, "commands", {}).items():
-        found |= commands(child, (*words, name))
-    return found
+COMMANDS = {
+    words: [p.opts + p.secondary_opts for p in command.params] for words, command in walk_commands()
+}
 
 
-COMMANDS = commands(typer.main.get_command(build_app()))
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[pytest.mark.ros] if name == "launch.md" else []) for name in PAGES],
+)
+def test_the_generated_reference_is_current(name):
+    assert (REFERENCE / name).read_text(encoding="utf-8") == render(name), "run make docs"
+
+
+def test_pages_that_the_code_names_exist():
+    folders = ("benchmarks", "docker", "firmware", "station", "systemd", "tests", "training")
+    named = {
+        page
+        for folder in (SOURCE, *(ROOT / name for name in folders))
+        for file in folder.rglob("*")
+        if file.suffix in (".py", ".md", ".yaml", ".service")
+        for page in re.findall(r"docs/[\w/-]+\.md", file.read_text(encoding="utf-8"))
+    }
+    assert named
+    assert not {page for page in named if not (ROOT / page).exists()}
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

@@ -1,1 +1,1 @@
-"""The papers' comparisons and ablations, repeated on public data. See docs/papers.md."""
+"""The papers' comparisons and ablations, on public data. See docs/validation/papers.md."""

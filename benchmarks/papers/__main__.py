@@ -1,6 +1,6 @@
 """Usage: python -m benchmarks.papers DATA [TABLE...]
 
-DATA holds the data sets that docs/development.md lists. The tables are default, networks,
+DATA holds the data sets that docs/validation/data.md lists. The tables are default, networks,
 enhancement, eca, few_shot and ten_shots. Models that are not in runs/papers yet are trained first.
 """
 

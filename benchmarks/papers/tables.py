@@ -1,4 +1,4 @@
-"""One function for each table in docs/papers.md. Accuracy is the exported file's, on test."""
+"""The training tables of docs/validation/. Accuracy is the exported file's, on test."""
 
 from collections.abc import Iterable
 from statistics import mean, stdev

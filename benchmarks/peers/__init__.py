@@ -1,1 +1,1 @@
-"""The product beside its alternatives. docs/speed.md has the method."""
+"""The product beside its alternatives. docs/validation/speed.md has the method."""

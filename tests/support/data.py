@@ -1,4 +1,4 @@
-"""Where the real photos are, if anywhere. docs/development.md lists the sets."""
+"""Where the real photos are, if anywhere. docs/validation/data.md lists the sets."""
 
 import os
 from pathlib import Path

@@ -1,8 +1,6 @@
-"""Those of docs/faults.md that no one part of the product answers for."""
+"""Faults in the field that no one part of the product answers for."""
 
 import json
-import re
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -19,17 +17,6 @@ from weed_core.runs.reading import read_survey
 from weed_sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
 from weed_sim.earth import FieldSite
 from weed_tools.export.merging import merge
-
-ROOT = Path(__file__).parents[3]
-
-
-def test_each_fault_names_tests_that_exist():
-    rows = re.findall(r"^\| .*", (ROOT / "docs" / "faults.md").read_text(), re.MULTILINE)[1:]
-    source = "".join(path.read_text() for path in (ROOT / "tests").rglob("test_*.py"))
-    assert rows
-    for row in rows:
-        names = re.findall(r"`(test_\w+)`", row)
-        assert names and all(f"def {name}(" in source for name in names), row
 
 
 def test_an_offset_puts_a_bags_plants_back_in_their_places(tmp_path, colour_model):

@@ -33,7 +33,7 @@ def train(
     ] = None,
     changes: Annotated[
         list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any setting in docs/training.md."),
+        typer.Option("--set", metavar="NAME=VALUE", help="See docs/reference/parameters.md."),
     ] = None,
     shots: Annotated[
         int | None, typer.Option(min=2, metavar="K", help="Use only K labels a class.")

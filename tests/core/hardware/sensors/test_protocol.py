@@ -90,7 +90,7 @@ def test_another_version_is_named_and_not_read():
 
 
 def test_the_manuals_c_prints_the_manuals_line(tmp_path):
-    manual = (ROOT / "docs" / "sensors.md").read_text()
+    manual = (ROOT / "docs" / "reference" / "telemetry.md").read_text()
     [code] = re.findall(r"```c\n(.*?)```", manual, re.DOTALL)
     (tmp_path / "a.c").write_text(code + 'int main(void) { report("21.50,55.20,absent"); }')
     subprocess.run(["cc", "a.c"], cwd=tmp_path, check=True)

@@ -1,4 +1,4 @@
-"""The names of what a run folder holds. docs/runs.md describes each."""
+"""The names of what a run folder holds. docs/reference/run-folder.md describes each."""
 
 RUN_FILE = "weedscout-run.json"
 SURVEY_FILE = "survey.jsonl"

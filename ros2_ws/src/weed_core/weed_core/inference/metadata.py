@@ -1,4 +1,4 @@
-"""What a model file holds besides its graph, and its JSON form. See docs/models.md."""
+"""What a model file holds besides its graph, and its JSON. See docs/reference/model-file.md."""
 
 import base64
 import json

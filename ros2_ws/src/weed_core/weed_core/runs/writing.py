@@ -1,4 +1,4 @@
-"""Writing a run folder. docs/runs.md describes the format."""
+"""Writing a run folder. docs/reference/run-folder.md describes the format."""
 
 import errno
 import json

@@ -1,4 +1,4 @@
-"""Records as bytes. docs/link.md has the layout."""
+"""Records as bytes. docs/reference/telemetry.md has the layout."""
 
 import math
 from collections.abc import Callable, Iterator

@@ -18,7 +18,7 @@ from weed_core.telemetry.vitals import AlarmSettings
 from weed_tools.doctor.findings import FAILURE, NOT_SET_UP, OK, WARNING, Finding
 from weed_tools.doctor.robot import Robot, path_of
 
-# As docs/runs.md measures them, with ten plants in view.
+# As docs/reference/run-folder.md measures them, with ten plants in view.
 _LINE_BYTES, _PICTURE_BYTES_PER_S = 1000, 360_000
 _JPEG_BYTES_PER_PIXEL = 0.4  # where the camera gave no frame to measure
 _OUTBOX_FLOOR_MB = 10

@@ -96,7 +96,7 @@ def map_frames(
 
 
 def score_drive(drive: MappedDrive, truth: Truth, match_m: float) -> dict[str, Any]:
-    """docs/bags.md explains the keys. What needs positions is None without them."""
+    """docs/reference/scores.md explains the keys. What needs positions is None without them."""
     counts, plants = drive.counts, drive.field.plants
     spelling = {fold_label(label): label for label in counts}
     labels = [spelling.setdefault(fold_label(label), label) for label in truth.labels]

@@ -1,4 +1,4 @@
-"""The board's lines, such as `$WS1,21.50,55.20,absent*` and a CRC-32. See docs/sensors.md."""
+"""The board's lines: `$WS1,21.50,55.20,absent*` and a CRC-32. See docs/reference/telemetry.md."""
 
 import re
 import zlib

@@ -1,4 +1,4 @@
-"""One HTML file that needs nothing else. docs/report.md describes it."""
+"""One HTML file that needs nothing else. docs/maps.md describes it."""
 
 from pathlib import Path
 from typing import Any
