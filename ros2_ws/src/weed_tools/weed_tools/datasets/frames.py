@@ -22,6 +22,7 @@ class MarkedFrame(NamedTuple):
     split: str
     # Given the photo's width and height, which only decoding it tells.
     plants: Callable[[int, int], TrueBoxes]
+    mask: Path | None = None
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,21 @@ _MAX_CLASSES = 32
 
 
 def read_mask(path: Path, width: int, height: int) -> TrueBoxes:
+    classes = read_mask_values(path, width, height)
+    values = np.unique(classes[classes != 0])
+    if len(values) > _MAX_CLASSES:
+        raise BadImageError(
+            f"cannot use the mask {path}: it has {len(values)} values besides soil's; "
+            "give each class one value, without soft edges"
+        )
+    regions = [
+        cv2.connectedComponentsWithStats((classes == value).astype(np.uint8))[2][1:, :4]
+        for value in values
+    ]
+    return np.vstack([np.empty((0, 4)), *regions])
+
+
+def read_mask_values(path: Path, width: int, height: int) -> NDArray[np.int32]:
     try:
         with Image.open(path) as mask:
             if mask.format == "JPEG":
@@ -29,18 +44,7 @@ def read_mask(path: Path, width: int, height: int) -> TrueBoxes:
         raise BadImageError(f"cannot use the mask {path}: not a picture") from error
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise BadImageError(f"cannot use the mask {path}: {error}") from error
-
-    values = np.unique(classes[classes != 0])
-    if len(values) > _MAX_CLASSES:
-        raise BadImageError(
-            f"cannot use the mask {path}: it has {len(values)} values besides soil's; "
-            "give each class one value, without soft edges"
-        )
-    regions = [
-        cv2.connectedComponentsWithStats((classes == value).astype(np.uint8))[2][1:, :4]
-        for value in values
-    ]
-    return np.vstack([np.empty((0, 4)), *regions])
+    return classes
 
 
 def _classes(mask: Image.Image) -> NDArray[np.int32]:

@@ -39,6 +39,8 @@ def read_outlined_frames(folder: Path) -> list[MarkedFrame]:
         for images, inner_split in split_folders(part / "images").items():
             outlines = part / form / images.relative_to(part / "images")
             files = _files_by_name(outlines, suffixes)
+            masks = part / "masks" / images.relative_to(part / "images")
+            mask_of = _files_by_name(masks, PHOTO_SUFFIXES).get
             photos = {p: p.relative_to(images).with_suffix("") for p in find_photos(images)}
             if spare := files.keys() - photos.values():
                 raise WeedscoutError(f"{files[min(spare)]} has no photo of its name in {images}")
@@ -48,7 +50,7 @@ def read_outlined_frames(folder: Path) -> list[MarkedFrame]:
                     if name in files
                     else partial(_missing, photo, outlines)
                 )
-                frames.append(MarkedFrame(photo, outer_split or inner_split, plants))
+                frames.append(MarkedFrame(photo, outer_split or inner_split, plants, mask_of(name)))
     return frames
 
 

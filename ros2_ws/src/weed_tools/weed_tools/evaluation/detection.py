@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.common.errors import BadImageError, WeedscoutError
 from weed_core.common.parallel import map_photos
@@ -48,10 +49,15 @@ def score_detection(
     return summarise(tallies)
 
 
+def are_counted(plants: NDArray[Any], frame_area: int) -> NDArray[np.bool_]:
+    """Which of the labelled plants' boxes are large enough to be scored."""
+    return np.asarray(plants[:, 2] * plants[:, 3] >= _MIN_COUNTED_FRACTION * frame_area)
+
+
 def tally(found: Boxes, plants: TrueBoxes, frame_area: int) -> DetectionCounts:
     """A hit is a detection whose centre lies in a plant's box, one to one and nearest first."""
     centres = found[:, :2] + found[:, 2:] / 2
-    counted = plants[:, 2] * plants[:, 3] >= _MIN_COUNTED_FRACTION * frame_area
+    counted = are_counted(plants, frame_area)
     # Tiny plants count neither way: they excuse a detection, but take none from a larger plant.
     spare = _unmatched(centres, plants[counted])
     hits = len(centres) - len(spare)
