@@ -139,7 +139,7 @@ def test_a_watched_plant_is_one_alert_whichever_pass_saw_it(station):
     load(station, replace(run, plants=run.plants._make(c[missed_at_first] for c in run.plants)))
 
     assert station.values("alerts", "count") == [1, 1, 3]
-    assert station.totals() == [("Fat Hen", 4), ("Maize", 1)]
+    assert station.totals() == [("Fat Hen", 5), ("Maize", 1)]
 
 
 def test_tiles_become_shares_of_the_ground(station):

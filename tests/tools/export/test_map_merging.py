@@ -84,7 +84,7 @@ def test_a_second_pass_adds_nothing():
     assert len(twice.plants.id) == 400
     assert counts(field)["Fat Hen"] == 200
     assert field.seen_m2 == pytest.approx(20, rel=0.003)
-    assert "200 plants were on ground seen before" in field.notes[0]
+    assert "left out: 200 plants on ground that another pass" in field.notes[0]
 
 
 def test_repeats_that_the_robot_no_longer_merges_are_dropped():
@@ -108,13 +108,67 @@ def test_a_pose_error_between_runs_does_not_raise_the_density():
     assert field.totals[0].per_m2 == pytest.approx(20, rel=0.03)
 
 
-def test_the_earlier_run_owns_the_ground_in_any_order_of_arguments():
-    early = survey([THERE], [(5, 0.5, FAT_HEN)], name="z")
-    late = survey(rows(2, 20), [(5, 0.5, MAIZE), (5, 1.5, UNKNOWN)], name="a", start_s=600)
-    for runs in ([early, late], [late, early]):
+def test_the_newest_visit_owns_the_ground_in_any_order_of_arguments():
+    old = survey(rows(2, 20), [(5, 0.5, MAIZE), (5, 1.5, UNKNOWN)], name="z")
+    new = survey([THERE], scatter(200, 20, 1), name="a", start_s=14 * 86400)
+    for runs in ([old, new], [new, old]):
         field = merge(runs)
-        assert field.plants.label.tolist() == ["Fat Hen", "unknown"]
-        assert [field.surveys[run].folder.name for run in field.plant_runs] == ["z", "a"]
+        assert counts(field) == {"Fat Hen": 200, "unknown": 1}
+        assert [field.surveys[run].folder.name for run in field.plant_runs[:2]] == ["z", "a"]
+        assert field.notes[0].startswith("left out: 1 plant on")
+
+
+def scanned(run, when, **changes):
+    return replace(run, description=run.description | {"started": when, "id": when}, **changes)
+
+
+@pytest.mark.parametrize("origin", [GERMANY, None])
+def test_the_last_scan_of_a_drive_stands(origin):
+    places = [plant[:2] for plant in scatter(50, 20, 1)]
+    untaught, taught = (
+        scanned(
+            survey([THERE], [(*at, kind) for at in places], origin=origin, unplaced=unplaced), when
+        )
+        for kind, unplaced, when in [
+            (UNKNOWN, {UNKNOWN: 4, SUSPECTED_RAGWEED: 2}, "2026-06-01T10:00:00+00:00"),
+            (FAT_HEN, {FAT_HEN: 5, SUSPECTED_RAGWEED: 1}, "2026-06-01T11:00:00+00:00"),
+        ]
+    )
+    found = counts(merge([taught, untaught]))
+    assert found == {"Fat Hen": 55, "Ragweed (suspected)": 2, "unknown": 0}
+
+
+def test_an_old_bag_that_is_scanned_late_is_still_the_older_visit():
+    old = scanned(survey([THERE]), "2026-12-01T10:00:00+00:00")
+    new = survey([THERE], scatter(20, 20, 1), start_s=86400)
+    assert counts(merge([old, new]))["Fat Hen"] == 20
+
+
+def test_a_robot_that_stayed_on_overnight_makes_a_new_visit():
+    run = survey([THERE, BACK[::-1]], [(x, 0.5, FAT_HEN) for x in np.arange(0.5, 20)])
+    is_later = run.timeline[:, 1:2] > 20
+    labels = np.where(run.plants.travel_m > 20, "Charlock", "Fat Hen").astype(object)
+    two_days = replace(
+        run,
+        timeline=run.timeline + is_later * (86400, 0, 864000),
+        plants=run.plants._replace(label=labels),
+    )
+    assert counts(merge([two_days])) == {"Charlock": 20, "unknown": 0}
+
+    run = survey([THERE], scatter(300, 20, 1))
+    going_on = replace(run, timeline=run.timeline + (run.timeline[:, 1:2] > 9) * (86400, 0, 864000))
+    assert counts(merge([going_on]))["Fat Hen"] == 300
+
+
+@pytest.mark.parametrize("kind", [SUSPECTED_RAGWEED, ("Ragweed", "weed")])
+def test_a_watched_plant_is_never_dropped_and_counts_once(kind):
+    patch = [(5 + x / 10, 0.5, kind) for x in range(10)]
+    old = survey([THERE, BACK], [*patch, (15, 0.5, kind)], watch="ragweed")
+    new = survey([THERE], [(x + 0.02, y, kind) for x, y, _ in patch[:3]], start_s=86400)
+    field = merge([old, new])
+    assert len(field.plants.id) == 11
+    assert "kept: 8 watched plants" in field.notes[1]
+    assert len(merge([old, survey([THERE], start_s=86400)]).plants.id) == 11
 
 
 def test_a_copy_counts_once_even_if_the_run_grew_afterwards():
@@ -135,7 +189,7 @@ def test_two_robots_that_start_together_both_count():
 def test_plants_with_no_position_are_counted_but_in_no_density():
     field = merge([lopsided_field(unplaced={FAT_HEN: 60})])
     assert field.totals[0][3:6] == (40, 60, pytest.approx(40 / 51, rel=0.003))
-    assert "60 plants have no position" in field.notes[0]
+    assert "no position for 60 plants" in field.notes[0]
 
 
 def test_a_run_whose_description_was_lost_is_mapped():
@@ -182,8 +236,8 @@ def test_two_odometry_frames_are_never_overlaid():
 def test_tiles_give_a_share_of_the_ground_and_no_density():
     places = [(x, y) for x in np.arange(0.25, 2, 0.5) for y in (0.25, 0.75)]
     tiles = [(x, y, FAT_HEN if x < 0.5 else MAIZE) for x, y in places]
-    first = survey(rows(1, 2), tiles=tiles * 3)
-    again = survey(rows(1, 2), tiles=[(x, y, FAT_HEN) for x, y in places], start_s=600)
+    first = survey(rows(1, 2), tiles=[(x, y, FAT_HEN) for x, y in places])
+    again = survey(rows(1, 2), tiles=tiles * 3, start_s=600)
     totals = merge([first, again]).totals
     assert [total.share for total in totals] == pytest.approx([0.25, 0.75, 0])
     assert {total.per_m2 for total in totals} == {None}

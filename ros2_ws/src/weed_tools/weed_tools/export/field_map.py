@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,15 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.labels import fold_label
 from weed_core.common.roles import SUSPECTED, UNKNOWN
+from weed_core.runs.folders import watched_labels
 from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
 from weed_tools.export.earth import from_degrees, to_degrees
+from weed_tools.export.run_dates import RunDates
 
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 Polygons = NDArray[np.object_]
 
 _ODOMETRY_WKT = 'LOCAL_CS["odometry",UNIT["metre",1],AXIS["X",EAST],AXIS["Y",NORTH]]'
@@ -37,7 +41,8 @@ class FieldMap:
     """Positions are metres in `crs`, or in the odometry's frame where that is None."""
 
     crs: CRS | None
-    surveys: list[Survey]  # each once, the earliest first, with their positions as recorded
+    surveys: list[Survey]  # each once, the oldest first, with their positions as recorded
+    dates: list[RunDates]  # one for each survey
     plants: Plants  # each once
     plant_runs: Indices  # into `surveys`
     tiles: Tiles
@@ -77,6 +82,11 @@ class FieldMap:
         """For each plant or tile, its place in `kinds` and in `totals`."""
         index_of = {kind: index for index, kind in enumerate(self.kinds)}
         return np.fromiter(map(index_of.__getitem__, self._placed_kinds()), np.int64)
+
+    @cached_property
+    def is_watched(self) -> Mask:
+        """For each of `kinds`."""
+        return are_watched(self.kinds, self.surveys)
 
     @cached_property
     def totals(self) -> list[SpeciesTotal]:
@@ -134,6 +144,13 @@ class FieldMap:
         else:  # With no positions, each tile weighs the same.
             amounts = np.array([self.unplaced[kind] for kind in self.kinds])
         return list((amounts / amounts.sum()).tolist())
+
+
+def are_watched(kinds: Iterable[Kind], runs: list[Survey]) -> Mask:
+    """Suspected, or of a species that any of the runs watched for."""
+    labels = watched_labels(run.description for run in runs)
+    is_watched = cache(lambda kind: kind[1] == SUSPECTED or fold_label(kind[0]) in labels)
+    return np.fromiter(map(is_watched, kinds), bool)
 
 
 def signed_areas(corners: Numbers) -> Numbers:

@@ -1,8 +1,4 @@
-"""Runs become one map, on which ground belongs to the pass that saw it first.
-
-Plants are never matched with each other: a pose error would then double a density, and dropping
-the matches at a seam would lower it, since the plants that slip the other way stay missing.
-"""
+"""Runs become one map. `overlap` decides what counts where they saw the same ground."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,78 +7,100 @@ from typing import TypeVar
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from pyproj import CRS
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
 from weed_tools.export.earth import from_degrees, utm_around
-from weed_tools.export.field_map import FieldMap, Indices
+from weed_tools.export.field_map import FieldMap, Indices, are_watched
+from weed_tools.export.overlap import Passes, SeenGround, Sightings, visit_ranks
+from weed_tools.export.run_dates import RunDates
 from weed_tools.export.run_selection import has_ground, select_runs
+from weed_tools.export.summary import counted
 from weed_tools.export.sweeps import Sweeps, sweep
 
 # Within this, one UTM zone measures areas to 0.3%.
 MAX_SPAN_KM = 100
-_POINTS_AT_ONCE = 10_000
 
-Columns = TypeVar("Columns", Plants, Tiles)
+Columns = TypeVar("Columns", Plants, Tiles, Sweeps)
 
 
 def merge(surveys: Sequence[Survey]) -> FieldMap:
-    runs, notes = select_runs(surveys)
+    runs, dates, notes = select_runs(surveys)
     degrees = np.concatenate([np.empty((0, 2)), *(_landmarks(run) for run in runs if run.on_earth)])
     crs = utm_around(degrees) if len(degrees) else None
     projected = [_project(run, crs) for run in runs]
     _refuse_wide_span(projected)
 
-    ground = _Ground([sweep(run.views) for run in projected])
+    visits = _Visits(dates)
+    ground = _seen_ground(projected, visits)
     plants, plant_runs = _join([run.plants for run in projected])
     tiles, tile_runs = _join([run.tiles for run in projected])
-    is_new_plant = ~ground.was_seen(plants.position, plant_runs, plants.travel_m)
+    sightings = Sightings(
+        plants.position,
+        visits.at(plant_runs, plants.travel_m),
+        plants.label,
+        are_watched(zip(plants.label, plants.role, strict=True), runs),
+        plants.uncertainty_m,
+        plants.travel_m,
+    )
+    is_counted_plant = ground.counted(sightings)
     # Tiles give a ratio, which a run's own second pass does not raise.
-    at_start = np.full(len(tile_runs), -np.inf)
-    is_new_tile = ~ground.was_seen(tiles.corners.mean(axis=1), tile_runs, at_start)
+    is_counted_tile = ground.counted(
+        Sightings(
+            tiles.corners.mean(axis=1),
+            visits.at(tile_runs, np.full(len(tile_runs), np.inf)),
+            tiles.label,
+            are_watched(zip(tiles.label, tiles.role, strict=True), runs),
+            np.zeros(len(tile_runs)),
+        )
+    )
 
     unplaced: Counter[Kind] = sum((run.unplaced + run.unplaced_tiles for run in runs), Counter())
     field = FieldMap(
         crs=crs,
         surveys=runs,
-        plants=Plants._make(column[is_new_plant] for column in plants),
-        plant_runs=plant_runs[is_new_plant],
-        tiles=Tiles._make(column[is_new_tile] for column in tiles),
-        tile_runs=tile_runs[is_new_tile],
+        dates=dates,
+        plants=Plants._make(column[is_counted_plant] for column in plants),
+        plant_runs=plant_runs[is_counted_plant],
+        tiles=Tiles._make(column[is_counted_tile] for column in tiles),
+        tile_runs=tile_runs[is_counted_tile],
         unplaced=unplaced,
         seen=shapely.get_parts(shapely.union_all(ground.polygons)),
         paths=[run.path for run in projected],
         notes=notes,
     )
-    notes += _notes(field, repeats=int((~is_new_plant).sum() + (~is_new_tile).sum()))
+    watched = is_counted_plant & sightings.is_watched
+    stands = ground.stands(
+        plants.position[watched], sightings.visit[watched], plants.travel_m[watched]
+    )
+    repeats = int((~is_counted_plant).sum() + (~is_counted_tile).sum())
+    notes += _notes(field, repeats, outliving=int((~stands).sum()))
     return field
 
 
-class _Ground:
-    def __init__(self, sweeps: list[Sweeps]) -> None:
-        self.polygons = np.concatenate([run.polygons for run in sweeps])
-        self._closed_at_m = np.concatenate([run.closed_at_m for run in sweeps])
-        self._runs = np.repeat(np.arange(len(sweeps)), [len(run.polygons) for run in sweeps])
-        self._tree = shapely.STRtree(self.polygons)
-        shapely.prepare(self.polygons)
+class _Visits:
+    """A run is one visit, or one for each day on which a robot that stayed on was driven."""
 
-    def was_seen(self, positions: Numbers, runs: Indices, travel_m: Numbers) -> NDArray[np.bool_]:
-        """Whether an earlier run, or an earlier pass of its own, saw the ground at each."""
-        was_seen = np.zeros(len(positions), bool)
-        for start in range(0, len(positions), _POINTS_AT_ONCE):
-            points = shapely.points(positions[start : start + _POINTS_AT_ONCE])
-            point, near = self._tree.query(points)
-            point += start
-            is_earlier = np.where(
-                self._runs[near] == runs[point],
-                self._closed_at_m[near] < travel_m[point],
-                self._runs[near] < runs[point],
-            )
-            point, near = point[is_earlier], near[is_earlier]
-            was_seen[point[shapely.intersects_xy(self.polygons[near], positions[point])]] = True
-        return was_seen
+    def __init__(self, dates: list[RunDates]) -> None:
+        self._from_m = [run.visits[:, 0] for run in dates]
+        counts = [len(run.visits) for run in dates]
+        _, started_s, ended_s = np.concatenate([run.visits for run in dates]).T
+        ranks = visit_ranks(started_s, ended_s, np.repeat([run.scanned_s for run in dates], counts))
+        self._ranks = np.split(ranks, np.cumsum(counts)[:-1])
+
+    def at(self, runs: Indices, travel_m: Numbers) -> Indices:
+        """The visits' ranks."""
+        found = np.zeros(len(runs), np.int64)
+        for run, (from_m, ranks) in enumerate(zip(self._from_m, self._ranks, strict=True)):
+            found[runs == run] = ranks[np.searchsorted(from_m, travel_m[runs == run], "right") - 1]
+        return found
+
+
+def _seen_ground(runs: list[Survey], visits: _Visits) -> SeenGround:
+    sweeps, owners = _join([sweep(run.views) for run in runs])
+    passes = Passes(owners, sweeps.opened_at_m, sweeps.closed_at_m)
+    return SeenGround(sweeps.polygons, visits.at(owners, sweeps.travel_m), passes)
 
 
 def _landmarks(run: Survey) -> Numbers:
@@ -114,21 +132,28 @@ def _project(run: Survey, crs: CRS | None) -> Survey:
 
 def _join(parts: list[Columns]) -> tuple[Columns, Indices]:
     joined = type(parts[0])(*map(np.concatenate, zip(*parts, strict=True)))
-    return joined, np.repeat(np.arange(len(parts)), [len(part.label) for part in parts])
+    return joined, np.repeat(np.arange(len(parts)), [len(part[0]) for part in parts])
 
 
-def _notes(field: FieldMap, repeats: int) -> list[str]:
-    things = "tiles" if field.of_tiles else "plants"
+def _notes(field: FieldMap, repeats: int, outliving: int) -> list[str]:
+    thing = "tile" if field.of_tiles else "plant"
     several = len(field.surveys) > 1
     notes = [
         f"{run.folder}: {note}" if several else note for run in field.surveys for note in run.notes
     ]
     if repeats:
-        notes.append(f"{repeats} {things} were on ground seen before, and are left out")
+        notes.append(
+            f"left out: {counted(repeats, thing)} on ground that another pass or a newer visit saw"
+        )
+    if outliving:
+        notes.append(
+            f"kept: {counted(outliving, 'watched plant')} that another pass or a newer visit did "
+            "not find"
+        )
     if field.unplaced:
         notes.append(
-            f"{field.unplaced.total()} {things} have no position: they are counted, but are on no "
-            "map and in no density, and any that were passed twice count twice"
+            f"no position for {counted(field.unplaced.total(), thing)}: counted, also when passed "
+            "twice, but on no map and in no density"
         )
     if field.crs is None and any(map(has_ground, field.surveys)):
         notes.append("without GNSS, positions are metres in the odometry's frame")

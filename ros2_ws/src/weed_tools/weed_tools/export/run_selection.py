@@ -1,27 +1,35 @@
 """Which runs go on a map, and in what order."""
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.runs.survey import Plants, Survey, Tiles, Views
+from weed_core.runs.survey import Kind, Plants, Survey, Tiles, Views
+from weed_tools.export.field_map import are_watched
+from weed_tools.export.overlap import visit_ranks
+from weed_tools.export.run_dates import RunDates, run_dates
 
 
-def select_runs(surveys: Sequence[Survey]) -> tuple[list[Survey], list[str]]:
-    """Each run once, the earliest first, with all positions in one frame; and notes on that."""
-    runs: dict[tuple[float, str], Survey] = {}
+def select_runs(surveys: Sequence[Survey]) -> tuple[list[Survey], list[RunDates], list[str]]:
+    """Each run once, the oldest first, with all positions in one frame; their dates; and notes."""
+    by_identity: dict[str, Survey] = {}
     notes = []
     # Of a run and a copy made while it was still growing, the longer one stays.
     for run in sorted(surveys, key=lambda run: (-_length(run), str(run.folder))):
-        identity = (_first_stamp(run), _beginning(run))
-        if identity in runs:
-            notes.append(f"{run.folder} is the same run as {runs[identity].folder}; it counts once")
-        runs.setdefault(identity, run)
-    ordered = [runs[identity] for identity in sorted(runs)]
-    _refuse_tiles_with_plants(ordered)
-    return _in_one_frame(ordered), notes
+        if (kept := by_identity.get(identity := _identity(run))) is not None:
+            notes.append(f"{run.folder} is the same run as {kept.folder}; it counts once")
+        by_identity.setdefault(identity, run)
+    runs = sorted(by_identity.values(), key=lambda run: str(run.folder))
+    dates = [run_dates(run) for run in runs]
+    times_s = zip(*((one.started_s, one.ended_s, one.scanned_s) for one in dates), strict=True)
+    order = visit_ranks(*times_s).argsort()
+    runs, dates = [runs[index] for index in order], [dates[index] for index in order]
+    _refuse_tiles_with_plants(runs)
+    recordings = [_recording(run, its_dates) for run, its_dates in zip(runs, dates, strict=True)]
+    return _in_one_frame(_counted_once(runs, recordings), recordings), dates, notes
 
 
 def has_ground(run: Survey) -> bool:
@@ -32,18 +40,35 @@ def _length(run: Survey) -> int:
     return len(run.views.corners) + len(run.plants.id) + run.unplaced.total()
 
 
-def _first_stamp(run: Survey) -> float:
-    if len(run.plants.stamp):
-        return float(run.plants.stamp[0])
-    return run.started_s or 0.0
-
-
-def _beginning(run: Survey) -> str:
-    """What tells a run from another that began at the same moment."""
+def _identity(run: Survey) -> str:
+    """Without an id, how it began tells a run from another of the same moment."""
+    if "id" in run.description:
+        return str(run.description["id"])
     settled = {key: value for key, value in run.description.items() if key != "changes"}
-    first = [run.views.corners[:1].tolist(), run.plants.position[:1].tolist()]
+    first = [run.views.corners[:1].tolist(), run.plants.stamp[:1].tolist()]
     counts = [] if has_ground(run) else sorted((run.unplaced + run.unplaced_tiles).items())
-    return json.dumps([settled.get("started"), first, counts, settled], sort_keys=True)
+    return json.dumps([first, counts, settled], sort_keys=True)
+
+
+def _recording(run: Survey, dates: RunDates) -> object:
+    """Equal for two scans of one bag."""
+    source = run.description.get("source")
+    return (source, dates.started_s, dates.ended_s) if source and dates.is_dated else object()
+
+
+def _counted_once(runs: list[Survey], recordings: list[object]) -> list[Survey]:
+    """What has no position counts from a bag's last scan, but no watched plant is lost."""
+    runs, later = list(runs), defaultdict[object, Counter[Kind]](Counter)
+    for index in reversed(range(len(runs))):
+        run, recording = runs[index], recordings[index]
+        if recording in later:
+            watched = set(compress(run.unplaced, are_watched(run.unplaced, runs)))
+            more = run.unplaced - later[recording]
+            run = runs[index] = replace(
+                run, unplaced=Counter({kind: more[kind] for kind in watched & more.keys()})
+            )
+        later[recording] += run.unplaced
+    return runs
 
 
 def _refuse_tiles_with_plants(runs: list[Survey]) -> None:
@@ -56,18 +81,20 @@ def _refuse_tiles_with_plants(runs: list[Survey]) -> None:
         )
 
 
-def _in_one_frame(runs: list[Survey]) -> list[Survey]:
+def _in_one_frame(runs: list[Survey], recordings: list[object]) -> list[Survey]:
     """A restart that ended before its first fix should not keep a day's runs off the map."""
     placed = [run for run in runs if has_ground(run)]
     if any(run.on_earth for run in placed or runs):
         return [run if run.on_earth else _only_counted(run) for run in runs]
-    if len(placed) > 1:
+    frames = dict(compress(zip(recordings, runs, strict=True), map(has_ground, runs)))
+    if len(frames) > 1:
+        one, other, *_ = frames.values()
         raise WeedscoutError(
-            f"{placed[0].folder} and {placed[1].folder} are not tied to the earth by GNSS, so "
+            f"{one.folder} and {other.folder} are not tied to the earth by GNSS, so "
             "nothing says how they lie to each other; map each on its own"
         )
-    (anchor, *_) = placed or runs
-    return [run if run is anchor else _only_counted(run) for run in runs]
+    anchors = placed or runs[:1]
+    return [run if any(run is one for one in anchors) else _only_counted(run) for run in runs]
 
 
 def _only_counted(run: Survey) -> Survey:

@@ -22,6 +22,10 @@ def summarise(field: FieldMap) -> str:
     return "\n".join(lines)
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count} {thing}{'s' * (count != 1)}"
+
+
 def _rounded(amount: float) -> str:
     """To three digits, so that one plant in a large field is not shown as none."""
     return f"{amount:.{max(0, 2 - floor(log10(amount)))}f}" if amount else "0"

@@ -20,12 +20,14 @@ _SECOND_PASS_DIAGONALS = 1.25
 
 class Sweeps(NamedTuple):
     polygons: Polygons
-    closed_at_m: Numbers  # the travel from which a plant on this ground belongs to a later pass
+    travel_m: Numbers  # at the end of each
+    opened_at_m: Numbers  # the travel up to which a plant on this ground belongs to an earlier pass
+    closed_at_m: Numbers  # and from which it belongs to a later one
 
 
 def sweep(views: Views) -> Sweeps:
     if not len(views.corners):
-        return Sweeps(np.empty(0, object), np.empty(0))
+        return Sweeps(np.empty(0, object), *np.empty((3, 0)))
     diagonal_m = _diagonal_m(views.corners)
     follows = np.r_[False, views.follows[1:]]
     kept = _needed_views(views, follows, _LONGEST_SWEEP_DIAGONALS * diagonal_m)
@@ -33,8 +35,9 @@ def sweep(views: Views) -> Sweeps:
     both = np.concatenate([views.corners[before], views.corners[kept]], axis=1)
     hulls = shapely.convex_hull(shapely.linestrings(both))
     has_area = shapely.area(hulls) > 0
-    closed_at_m = views.travel_m[kept] + _SECOND_PASS_DIAGONALS * diagonal_m
-    return Sweeps(hulls[has_area], closed_at_m[has_area])
+    reach_m = _SECOND_PASS_DIAGONALS * diagonal_m
+    from_m, to_m = views.travel_m[before][has_area], views.travel_m[kept][has_area]
+    return Sweeps(hulls[has_area], to_m, from_m - reach_m, to_m + reach_m)
 
 
 def _diagonal_m(corners: Numbers) -> float:
