@@ -18,7 +18,7 @@ PACKAGE_OF_IMPORT = {
     **dict.fromkeys(("rosbags", "lz4", "backports"), "python3-rosbags-pip"),
     **{
         name: f"python3-{name}"
-        for name in ("cryptography", "numpy", "rich", "serial", "typer", "yaml")
+        for name in ("bs4", "cryptography", "numpy", "rich", "serial", "typer", "yaml")
     },
 }
 # Writing models and maps is not the robot's work.

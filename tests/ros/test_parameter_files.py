@@ -8,6 +8,7 @@ TEXT = "# Größe\n/Rover/camera:\n  ros__parameters:\n    fps: 5\n    source: P
 SAVED = {
     "Notepad": TEXT.replace("\n", "\r\n").encode("utf-8-sig"),
     "PowerShell": TEXT.encode("utf-16"),
+    "ANSI": TEXT.encode("cp1252"),
     "tabs": TEXT.replace("  ", "\t").encode(),
     "pasted": TEXT.replace(" ", "\N{NO-BREAK SPACE}").encode(),
     "capitals": TEXT.replace("camera", "Camera")
@@ -34,8 +35,9 @@ def test_the_launch_file_reads_each_kind(tmp_path, graph, kind):
     ("content", "message"),
     [
         (b"/**/Enhancer:\r\n\tros__parameters:\r\n\t\tmetod: msrcr\r\n", "did you mean method?"),
-        (TEXT.encode("cp1252"), "mine.yaml: it is not YAML in UTF-8"),
+        (b"#" * 1_000_001, "mine.yaml: it is larger than 1 MB"),
     ],
+    ids=["misspelt", "huge"],
 )
 def test_a_node_that_is_started_by_itself_says_what_is_wrong(tmp_path, graph, content, message):
     (file := tmp_path / "mine.yaml").write_bytes(content)

@@ -9,6 +9,7 @@
   <license>CC-BY-SA-4.0</license>
   <license>CC-BY-4.0</license>
 
+  <exec_depend>python3-bs4</exec_depend>
   <exec_depend>python3-cryptography</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>

@@ -2,14 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Optional
 
 import typer
 
-from weed_core.config.parameter_files import build_from_text, parameters_of, read_parameters
-from weed_core.config.settings import build, fields_of, refuse_unknown
+from weed_core.config.parameter_files import open_parameters
+from weed_core.config.settings import build, fields_of
 from weed_core.hardware.radios.settings import RadioSettings
 
 
@@ -30,18 +29,9 @@ def with_radio_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def radio_settings(params: Path | None, options: Mapping[str, Any]) -> RadioSettings:
-
-    from_file = read_parameters(params, _parse) if params else RadioSettings()
+    with open_parameters(params) as file:
+        if params and "radio" not in file.given("bridge"):
+            raise ValueError("it sets no radio in the bridge's ros__parameters")
+        from_file = file.settings("bridge", RadioSettings)
     given = {name: value for name, value in options.items() if value is not None}
     return build(RadioSettings, vars(from_file) | given)
-
-
-def _parse(document: object) -> RadioSettings:
-    given = parameters_of(document, "bridge")
-    if "radio" not in given:
-        raise ValueError("it sets no radio in the bridge's ros__parameters")
-    # The bridge has other parameters too, so only what is nearly one of ours is a mistake.
-    ours = list(vars(RadioSettings()))
-    slips = [name for name in given if get_close_matches(name.lower(), ours, cutoff=0.85)]
-    refuse_unknown(slips, [RadioSettings])
-    return build_from_text(RadioSettings, given)

@@ -1,3 +1,5 @@
+import cv2
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -23,6 +25,26 @@ def test_reads_what_camera_calibration_writes(tmp_path, content):
     assert calibration.k == [500.5, 0, 320, 0, 501, 240, 0, 0, 1]
     assert calibration.d == [-0.2, 0.05, 0.00001, 0, 0]
     assert calibration.p[:4] == [480, 0, 321, 0]
+
+
+@pytest.mark.parametrize(
+    ("d", "fisheye", "model"),
+    [
+        ([-0.2, 0.05, 0, 0, 0.01, 0, 0, 0], 0, "plumb_bob"),
+        ([-0.2, 0.05, 0, 0, 0, 0.1, 0, 0, *[0] * 6], 0, "rational_polynomial"),
+        ([-0.2, 0.05, 0, 0], 1, "equidistant"),
+    ],
+)
+def test_reads_what_opencv_writes(tmp_path, d, fisheye, model):
+    k = np.array([[500.5, 0, 320], [0, 501, 240], [0, 0, 1]])
+    storage = cv2.FileStorage(".yml", cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    fields = {"image_width": 640, "image_height": 480, "fisheye_model": fisheye}
+    for name, value in (fields | {"camera_matrix": k, "distCoeffs": np.array([d]).T}).items():
+        storage.write(name, value)
+    body = storage.releaseAndGetString().partition("\n")[2]
+    calibration = read(tmp_path, f"%YAML:1.0\n{body}".encode())  # up to OpenCV 4
+    assert (calibration.distortion_model, calibration.k) == (model, k.ravel().tolist())
+    assert calibration.d == d[: len(calibration.d)] and not any(d[len(calibration.d) :])
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 import os
+from pathlib import Path
 
 import pytest
 
 from tests.support.data import ROOT
 from tests.tools.doctor.conftest import said
-from weed_core.common.errors import WeedscoutError
-from weed_tools.calibration.parameter_text import merged_parameters
 from weed_tools.doctor.examination import examine
 from weed_tools.doctor.parameters import read_robot
 
@@ -52,8 +51,9 @@ def test_defaults_do_not_stand_in_for_a_file_that_cannot_be_read(tmp_path):
     assert unchecked >= {"camera", "board", "radio", "calibration", "model", "disk", "speed"}
 
 
-def test_a_pipe_is_refused_by_those_that_read_the_file_twice(tmp_path):
-    os.mkfifo(pipe := tmp_path / "robot.yaml")
-    said(read_robot(pipe, {}).findings, "failure", "is a pipe")
-    with pytest.raises(WeedscoutError, match="is a pipe"):
-        merged_parameters(pipe, {"camera": {"width": 640}})
+def test_a_pipe_is_read_like_a_file():
+    readable, writable = os.pipe()
+    with os.fdopen(writable, "w") as pipe:
+        pipe.write(HEAD + "    widht: 640")
+    said(read_robot(Path(f"/dev/fd/{readable}"), {}).findings, "failure", "did you mean width?")
+    os.close(readable)

@@ -1,15 +1,21 @@
-"""The robot's parameter file as people save it, for ROS and for programs that run without it."""
+"""The one reader of the robot's parameter file, for ROS and for programs that run without it."""
 
+import difflib
 import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from weed_core.common.files import temporary_file
-from weed_core.config.settings import Settings, build, fields_of
-from weed_core.config.yaml_files import Parsed, read_yaml, read_yaml_text
+import yaml
 
+from weed_core.common.files import temporary_file
+from weed_core.config.settings import Settings, build, fields_of, refuse_unless_among
+from weed_core.config.yaml_files import values_of, yaml_text
+
+SECTION = "ros__parameters"
+WILDCARDS = ("*", "**")
+_ALIKE = 0.75  # as "maks" and "mask" are
 _WHAT = "parameter file"
 _MAX_NAMESPACES = 8
 # A name with a value on its line, or one of our headings. Namespaces keep their letter case.
@@ -23,37 +29,67 @@ _TRUTHS = dict.fromkeys(("true", "yes", "on", "y"), True)
 _TRUTHS |= dict.fromkeys(("false", "no", "off", "n"), False)
 
 
-def read_parameters(path: Path, parse: Callable[[object], Parsed]) -> Parsed:
-    return read_yaml(path, _WHAT, parse, _in_lower_case)
+class ParameterFile:
+    """Its parts are YAML's own nodes, which know their places in `text`."""
+
+    def __init__(self, text: str) -> None:
+        self.text = _in_lower_case(text)
+        self.sections: list[tuple[str, yaml.MappingNode]] = []  # with the name of each one's node
+        self.strays: list[tuple[yaml.Node, yaml.Node]] = []  # names and values outside a section
+        if tree := yaml.compose(self.text, yaml.BaseLoader):
+            if not isinstance(values_of(tree), dict):
+                raise ValueError(f"it has no {SECTION}")
+            self._walk(tree, "", _MAX_NAMESPACES)
+
+    def reaching(self, node: str) -> list[yaml.MappingNode]:
+        if [name for name, _ in self.sections].count(node) > 1:
+            raise ValueError(f"it has several {node}s: give a file with one robot's alone")
+        return [section for name, section in self.sections if name in (node, *WILDCARDS)]
+
+    def given(self, node: str) -> dict[str, Any]:
+        """The node's parameters, as text."""
+        pairs = (pair for section in self.reaching(node) for pair in section.value)
+        return {name.value: values_of(value) for name, value in pairs}
+
+    def settings(self, node: str, kind: type[Settings]) -> Settings:
+        self.refuse_slips(node, [about.name for about in fields_of(kind)])
+        return build_from_text(kind, self.given(node))
+
+    def refuse_slips(self, node: str, used: Collection[str]) -> None:
+        """For a program that uses only some of a node's parameters, and would pass a slip over."""
+        for name, value in self.strays:
+            if value.value:
+                raise ValueError(f"{name.value} stands outside {SECTION}: mend its indentation")
+        for given in self.given(node):
+            if difflib.get_close_matches(given.lower(), used, cutoff=_ALIKE):
+                refuse_unless_among(given, used)
+
+    def _walk(self, tree: yaml.Node, node: str, depth: int) -> None:
+        for name, branch in tree.value if depth else ():
+            if not isinstance(branch, yaml.MappingNode):
+                self.strays.append((name, branch))
+            elif name.value == SECTION:
+                self.sections.append((node, branch))
+            else:
+                self._walk(branch, name.value.rpartition("/")[2], depth - 1)
 
 
-def plain_text(path: Path) -> str:
-    return _in_lower_case(read_yaml_text(path, _WHAT))
+@contextmanager
+def open_parameters(path: Path | None) -> Iterator[ParameterFile]:
+    """None is an empty one. A ValueError or WeedscoutError from within is told as the file's."""
+    if path is None:
+        yield ParameterFile("")
+        return
+    with yaml_text(path, _WHAT) as text:
+        yield ParameterFile(text)
 
 
 def readable_by_ros(path: Path) -> Path:
     """The file or a tidied copy: ROS refuses tabs and hard spaces, and passes over "Camera:"."""
-    text = plain_text(path)
+    with yaml_text(path, _WHAT) as saved:
+        text = _in_lower_case(saved)
     is_plain = path.is_file() and text.encode() == path.read_bytes()
     return path if is_plain else temporary_file(text, f"-{path.name}")
-
-
-def parameters_of(document: object, node: str) -> dict[str, Any]:
-    """Those that reach the node, as text. Within `read_parameters`'s `parse`."""
-    sections = list(_sections(document, "", _MAX_NAMESPACES))
-    if [name for name, _ in sections].count(node) > 1:
-        raise ValueError(f"it has several {node}s: give a file with one robot's alone")
-    reaching = (section for name, section in sections if name in (node, "*", "**"))
-    return {name: value for section in reaching for name, value in section.items()}
-
-
-def refuse_strays(tree: object, depth: int = _MAX_NAMESPACES) -> None:
-    """A line that is indented too little, as by one tab, would be passed over. ROS refuses it."""
-    for name, branch in tree.items() if isinstance(tree, dict) and depth else ():
-        if name != "ros__parameters":
-            if branch and not isinstance(branch, dict):
-                raise ValueError(f"{name} stands outside ros__parameters: mend its indentation")
-            refuse_strays(branch, depth - 1)
 
 
 def build_from_text(kind: type[Settings], given: Mapping[str, Any]) -> Settings:
@@ -72,12 +108,3 @@ def _in_lower_case(text: str) -> str:
         return namespace + slash + last.lower()
 
     return _NAME.sub(lower, text)
-
-
-def _sections(tree: object, path: str, depth: int) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each node's name and parameters."""
-    if isinstance(tree, dict) and depth:
-        if isinstance(parameters := tree.get("ros__parameters"), dict):
-            yield path.rpartition("/")[2], parameters
-        for name, branch in tree.items():
-            yield from _sections(branch, name, depth - 1)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import yaml
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.text_files import decode_text
 
 Parsed = TypeVar("Parsed")
 
@@ -27,28 +28,27 @@ class _TextLoader(yaml.BaseLoader):
         return mapping
 
 
-def read_yaml(
-    path: Path, what: str, parse: Callable[[object], Parsed], tidy: Callable[[str], str] = str
-) -> Parsed:
+def read_yaml(path: Path, what: str, parse: Callable[[object], Parsed]) -> Parsed:
     """`parse` gets text, lists and dicts, and raises ValueError or WeedscoutError with a cause."""
-    text = tidy(read_yaml_text(path, what))
-    with _naming_faults(path, what):
+    with yaml_text(path, what) as text:
         return parse(yaml.load(text, _TextLoader))
 
 
-def read_yaml_text(path: Path, what: str) -> str:
-    with _naming_faults(path, what), path.open("rb") as file:
-        if len(content := file.read(_MAX_BYTES + 1)) > _MAX_BYTES:
-            raise ValueError("it is larger than 1 MB")
-        text: str = yaml.reader.Reader(content).buffer.rstrip("\0").lstrip("\N{BYTE ORDER MARK}")
-    # Tabs, and the hard spaces of a paste from the web, look like the spaces that YAML wants.
-    return text.replace("\N{NO-BREAK SPACE}", " ").replace("\r\n", "\n").expandtabs(2)
+def values_of(node: yaml.Node) -> Any:
+    """As text, lists and dicts."""
+    return _TextLoader("").construct_object(node, deep=True)
 
 
 @contextmanager
-def _naming_faults(path: Path, what: str) -> Iterator[None]:
+def yaml_text(path: Path, what: str) -> Iterator[str]:
+    """A fault that is raised within is told as the file's."""
     try:
-        yield
+        with path.open("rb") as file:
+            if len(content := file.read(_MAX_BYTES + 1)) > _MAX_BYTES:
+                raise ValueError("it is larger than 1 MB")
+        text = decode_text(content).removeprefix("%YAML:1.0")  # OpenCV's, which is no YAML
+        # Tabs, and the hard spaces of a paste from the web, look like the spaces that YAML wants.
+        yield text.replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
         return
     except OSError as error:
         cause = error.strerror
@@ -56,7 +56,7 @@ def _naming_faults(path: Path, what: str) -> Iterator[None]:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = f"line {line} is not YAML: {error.problem}"
     except (yaml.YAMLError, RecursionError):
-        cause = "it is not YAML in UTF-8"
+        cause = "it is not YAML"
     except (ValueError, WeedscoutError) as error:
         cause = str(error)
     raise WeedscoutError(f"cannot use the {what} {path}: {cause}")

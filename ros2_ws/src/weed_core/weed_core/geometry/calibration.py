@@ -1,4 +1,4 @@
-"""The YAML file that ROS's camera_calibration writes."""
+"""The YAML file that ROS's camera_calibration, or OpenCV's calibration sample, writes."""
 
 import math
 from dataclasses import dataclass
@@ -9,6 +9,10 @@ from weed_core.config.yaml_files import read_yaml
 
 _IDENTITY = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
 _COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
+_OPENCV_NAMES = {
+    "cameramatrix": "camera_matrix",
+    **dict.fromkeys(("distcoeffs", "dist_coeffs"), "distortion_coefficients"),
+}
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,12 @@ def _parse(document: object) -> Calibration:
     if not isinstance(document, dict):
         raise ValueError("it is not a camera calibration")
     fields = {str(key).lower(): value for key, value in document.items()}
-    model = str(fields.get("distortion_model", "plumb_bob")).lower()
+    for opencvs, ours in _OPENCV_NAMES.items():
+        if opencvs in fields:
+            fields.setdefault(ours, fields[opencvs])
+    if "distortion_model" not in fields:
+        fields |= _opencv_distortion(fields)
+    model = str(fields["distortion_model"]).lower()
     if model not in _COEFFICIENT_COUNTS:
         raise ValueError(f"distortion_model must be one of {', '.join(_COEFFICIENT_COUNTS)}")
     k = _matrix(fields, "camera_matrix", (9,))
@@ -51,6 +60,17 @@ def _parse(document: object) -> Calibration:
         r=_matrix(fields, "rectification_matrix", (9,)),
         p=_matrix(fields, "projection_matrix", (12,)),
     )
+
+
+def _opencv_distortion(fields: dict[str, Any]) -> dict[str, Any]:
+    """OpenCV names no model, and pads the coefficients with zeros."""
+    d = _matrix(fields, "distortion_coefficients", (4, 5, 8, 12, 14))
+    if any(d[8:]):
+        raise ValueError("ROS has no thin-prism or tilted lens model: calibrate without them")
+    model, count = ("rational_polynomial", 8) if any(d[5:]) else ("plumb_bob", 5)
+    if fields.get("fisheye_model", "0") != "0":
+        model = "equidistant"
+    return {"distortion_model": model, "distortion_coefficients": d[:count]}
 
 
 def _size(fields: dict[str, Any], name: str) -> int:

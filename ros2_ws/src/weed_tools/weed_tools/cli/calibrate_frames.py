@@ -105,15 +105,13 @@ def _frames(
     source: str, params: Path | None, topics: list[str] | None
 ) -> Iterator[Iterator["Frame"]]:
     from weed_core.common.mailbox import Mailbox
-    from weed_core.config.parameter_files import build_from_text, parameters_of, read_parameters
+    from weed_core.config.parameter_files import open_parameters
     from weed_core.sources.opening import open_source
     from weed_core.sources.reading import read_frames, read_newest
     from weed_core.sources.v4l2_controls import CaptureSettings
 
-    def parse(document: object) -> CaptureSettings:
-        return build_from_text(CaptureSettings, parameters_of(document, "camera"))
-
-    settings = read_parameters(params, parse) if params else CaptureSettings()
+    with open_parameters(params) as file:
+        settings = file.settings("camera", CaptureSettings)
     opened, stop = open_source(source, settings, topics=topics or ()), threading.Event()
     frames = read_frames(opened, lambda error: say(str(error)), stop, wait_for_source=False)
     set_on_interrupt(stop)

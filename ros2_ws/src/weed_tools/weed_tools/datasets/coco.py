@@ -7,9 +7,10 @@ from typing import Any
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import CROP
+from weed_core.common.text_files import read_text
 from weed_core.runs.example import Box, Dataset, Example, split_called, split_within
 from weed_tools.datasets.frames import BoxDataset
-from weed_tools.datasets.label_files import PhotoLocator, read_text
+from weed_tools.datasets.label_files import PhotoLocator
 
 
 def read_coco(paths: Sequence[Path]) -> Dataset:

@@ -12,15 +12,6 @@ from weed_core.runs.example import split_within
 LABEL_FOLDERS = ("labels", "annotations")
 
 
-def read_text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise WeedscoutError(
-            f"{path} is not UTF-8 text: save it as UTF-8, which Excel calls CSV UTF-8"
-        ) from error
-
-
 class PhotoLocator:
     """A name is relative to the label file, or else is looked for below the data set's folder."""
 

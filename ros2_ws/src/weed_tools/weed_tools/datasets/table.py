@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.text_files import read_rows
 from weed_core.runs.example import Dataset, Example, split_called, split_within
 from weed_tools.datasets.label_files import PhotoLocator
-from weed_tools.datasets.rows import read_rows
 
 # The titles that each column may have, best first.
 _TITLES = {

@@ -6,11 +6,11 @@ from pathlib import Path
 import yaml
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.text_files import read_text
 from weed_core.imaging.photos import find_photos, is_clutter
 from weed_core.runs.class_folders import split_folders
 from weed_core.runs.example import Box, Dataset, Example
 from weed_tools.datasets.frames import BoxDataset
-from weed_tools.datasets.label_files import read_text
 
 _CLASS_LIST = "classes.txt"
 # Exporters round, so a box may reach a little past the photo.

@@ -11,36 +11,36 @@ import yaml
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.parameter_files import (
+    SECTION,
+    WILDCARDS,
+    ParameterFile,
     build_from_text,
-    parameters_of,
-    plain_text,
-    read_parameters,
+    open_parameters,
 )
 from weed_core.config.settings import fields_of, refuse_unknown
+from weed_core.config.yaml_files import values_of
 from weed_core.robot.node_settings import SETTINGS
-from weed_tools.calibration.parameter_text import refuse_pipe
 from weed_tools.doctor.findings import FAILURE, NOT_SET_UP, OK, WARNING, Finding
 from weed_tools.doctor.robot import Robot
 
-_CHECK, _SECTION = "parameters", "ros__parameters"
+_CHECK = "parameters"
 _KINDS = [kind for kinds in SETTINGS.values() for kind in kinds]
 _FIELDS = {about.name: (kind, about) for kind in _KINDS for about in fields_of(kind)}
 _OF_EVERY_NODE = ("use_sim_time", "start_type_description_service")
-_MAX_DEPTH = 8
 _NOT_TEXT = re.compile(r"true|false|yes|no|on|off|y|n|[-+]?\d*\.\d+", re.IGNORECASE)
 
 
 def read_robot(file: Path | None, overrides: Mapping[str, str]) -> Robot:
     robot = Robot({}, file)
-    given: dict[str, dict[str, Any]] = {node: {} for node in SETTINGS}
-    if file:
-        try:
-            refuse_pipe(file)
-            given = read_parameters(file, _by_node)
-        except WeedscoutError as error:
-            robot.findings.append(Finding(_CHECK, FAILURE, str(error), f"Mend {file}"))
-            return robot
-        robot.findings += _faults(file)
+    try:
+        with open_parameters(file) as parameters:
+            given = {node: parameters.given(node) for node in SETTINGS}
+            if file and not any(given.values()):
+                raise ValueError(f"it has no {SECTION} for any of {', '.join(SETTINGS)}")
+    except WeedscoutError as error:
+        robot.findings.append(Finding(_CHECK, FAILURE, str(error), f"Mend {file}"))
+        return robot
+    robot.findings += _faults(parameters, file)
     for node, kinds in SETTINGS.items():
         for kind in kinds:
             with suppress(WeedscoutError):  # named above, with its line
@@ -53,44 +53,27 @@ def read_robot(file: Path | None, overrides: Mapping[str, str]) -> Robot:
     return robot
 
 
-def _by_node(document: object) -> dict[str, dict[str, Any]]:
-    given = {node: parameters_of(document, node) for node in SETTINGS}
-    if not any(given.values()):
-        raise ValueError(f"it has no {_SECTION} for any of {', '.join(SETTINGS)}")
-    return given
-
-
-def _faults(file: Path) -> Iterator[Finding]:
-    text = plain_text(file)
-    for token in yaml.scan(text):
+def _faults(parameters: ParameterFile, file: Path | None) -> Iterator[Finding]:
+    for token in yaml.scan(parameters.text):
         if isinstance(token, yaml.AliasToken) and token.start_mark:
             remedy = f"On line {token.start_mark.line + 1} of {file}, write the value out"
             yield Finding(_CHECK, FAILURE, f"ROS takes no alias such as *{token.value}", remedy)
             return
-    tree = yaml.compose(text, yaml.BaseLoader)
-    for node, key, value in _entries(tree, "", _MAX_DEPTH):
-        if fault := _fault(node, key.value, value):
-            line = key.start_mark.line + 1
-            yield Finding(_CHECK, fault[0], fault[1], f"On line {line} of {file}, {fault[2]}")
-
-
-def _entries(tree: Any, node: str, depth: int) -> Iterator[tuple[str | None, Any, Any]]:
-    """Each parameter's node, name and value. One that stands outside a section has no node."""
-    for key, branch in tree.value if depth else ():
-        if not isinstance(branch, yaml.MappingNode):
-            yield None, key, branch
-        elif key.value == _SECTION:
-            yield from ((node, name, value) for name, value in branch.value)
-        else:
-            yield from _entries(branch, key.value.rpartition("/")[2], depth - 1)
+    groups: list[tuple[str | None, Any]] = [(None, parameters.strays)]
+    groups += ((node, section.value) for node, section in parameters.sections)
+    for node, pairs in groups:
+        for key, value in pairs:
+            if fault := _fault(node, key.value, value):
+                line = key.start_mark.line + 1
+                yield Finding(_CHECK, fault[0], fault[1], f"On line {line} of {file}, {fault[2]}")
 
 
 def _fault(node: str | None, name: str, value: Any) -> tuple[str, str, str] | None:
     """Its status, cause and remedy."""
     if node is None:
-        cause = "is empty" if name == _SECTION else f"stands outside {_SECTION}"
+        cause = "is empty" if name == SECTION else f"stands outside {SECTION}"
         return FAILURE, f"{name} {cause}", "mend the heading or the indentation, or delete it"
-    is_ours = node in (*SETTINGS, "mapper", "*", "**")
+    is_ours = node in (*SETTINGS, "mapper", *WILDCARDS)
     # Other programs' nodes may share the file.
     if name in _OF_EVERY_NODE or not (is_ours or difflib.get_close_matches(node, SETTINGS, 1, 0.8)):
         return None
@@ -100,7 +83,7 @@ def _fault(node: str | None, name: str, value: Any) -> tuple[str, str, str] | No
         return (FAILURE, str(error), "correct the name, or delete it") if is_ours else None
     kind, about = _FIELDS[name]
     owners = [n for n in SETTINGS if name in _names_of(n)]
-    if node not in (*owners, "*", "**"):
+    if node not in (*owners, *WILDCARDS):
         return WARNING, f"{name} has no effect under {node}", f"move it under /**/{owners[-1]}"
     default = f'"{about.default}"' if isinstance(about.default, str) else str(about.default).lower()
     is_scalar = isinstance(value, yaml.ScalarNode)
@@ -114,7 +97,7 @@ def _fault(node: str | None, name: str, value: Any) -> tuple[str, str, str] | No
         if re.fullmatch(r"[-+]?0[0-7]+", value.value) and abs(int(value.value)) > 7:
             return FAILURE, f"ROS reads {name}: {value.value} as octal", "take the first 0 away"
     try:
-        build_from_text(kind, {name: yaml.load(yaml.serialize(value), yaml.BaseLoader)})
+        build_from_text(kind, {name: values_of(value)})
     except WeedscoutError as error:
         return FAILURE, str(error), f"change it; the default is {name}: {default}"
     return None

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.text_files import read_number, read_rows
 from weed_core.runs.survey import Numbers
-from weed_tools.datasets.rows import read_rows
 
 _TITLES = {
     "label": ("label", "species", "class"),
@@ -50,10 +50,4 @@ def read_truth(path: Path) -> Truth:
 
 
 def _number(path: Path, line: int, column: str, text: str) -> float:
-    try:
-        number = float(text.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
-    except ValueError:
-        number = math.nan
-    if not abs(number) < _LIMITS.get(column, math.inf):
-        raise WeedscoutError(f"line {line} of {path}: '{text}' is no {column}")
-    return number
+    return read_number(path, line, column, text, _LIMITS.get(column, math.inf))
