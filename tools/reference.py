@@ -67,7 +67,7 @@ def parameters() -> Iterator[str]:
     yield "# Parameters"
     yield (
         "Copy [`robot.yaml`](../../ros2_ws/src/weed_bringup/config/robot.yaml), edit it, and pass "
-        "it as\n`params_file`. It may be UTF-8, or UTF-16 with a byte order mark. A misspelt name "
+        "it as\n`params_file`. It may be UTF-8, UTF-16 or Windows-1252. A misspelt name "
         "or a value out of\nrange is refused. Only the classifier's `model`, `crop` and `watch` "
         "can change while the robot runs."
     )

@@ -4,12 +4,14 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from tests.support.data import DATA
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, draw_plants, plain
 from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.photos import write_photo
 from weed_core.runs.example import read_pictures
+from weed_tools.datasets.frames import boxed_frames
 from weed_tools.datasets.reading import held_out, read_dataset
 
 # The two plants of draw_plants(2).
@@ -64,6 +66,13 @@ def test_a_table_as_people_save_it(tmp_path, text):
         assert summary(read_dataset(data)) == [("a.png", "Maize", ""), ("b.png", "Fat hen", "")]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8"])
+def test_a_table_in_each_of_excels_encodings(tmp_path, encoding):
+    table = lay_out(tmp_path, PHOTOS) / "labels.csv"
+    table.write_bytes("file\tlabel\r\na.png\tMaïs\r\nb.png\tŒillet\r\n".encode(encoding))
+    assert summary(read_dataset(tmp_path)) == [("a.png", "Maïs", ""), ("b.png", "Œillet", "")]
+
+
 def test_deepweeds_folds_get_their_names_from_labels_csv(tmp_path):
     files = {"labels/labels.csv": "Filename,Label,Species\na.png,0,Lantana\nb.png,8,Negative\n"}
     for fold, (train, test) in enumerate([("a.png,0", "b.png,8"), ("b.png,8", "a.png,0")]):
@@ -107,6 +116,12 @@ def test_any_label_survives_a_table(tmp_path_factory, label, delimiter):
         ("valid/images", "valid/labels", {"data.yaml": "names: [Maize, no]"}),
         ("images/val", "labels/val", {"data.yaml": "names:\n  0: Maize\n  1: no\n"}),
         ("val/images", "val/labels", {"val/labels/classes.txt": "Maize\r\nno\r\n"}),
+        ("obj_Validation_data", "obj_Validation_data", {"obj.names": "Maize\nno"}),
+        ("obj", "obj", {"obj.names": "Maize\nno", "valid.txt": "data\\obj\\a.png\nbare.png"}),
+        ("valid", "valid", {"valid/_darknet.labels": "Maize\nno", "README.roboflow.txt": "Hi"}),
+        ("val", "val", {"val/classes.txt": "Maize\nno", "classes.txt": "Other\nnames"}),
+        ("images/b", "labels/b", {"a.yaml": "val: ./images/b\nnames: [Maize, no]"}),
+        ("val/photos", "val/boxes", {"classes.txt": "Maize\nno", "notes.json": "{}"}),
     ],
 )
 def test_yolo_boxes_and_polygons_are_cut_as_on_the_robot(tmp_path, images, labels, names):
@@ -114,13 +129,61 @@ def test_yolo_boxes_and_polygons_are_cut_as_on_the_robot(tmp_path, images, label
     dataset = read_dataset(lay_out(tmp_path, files | names | {f"{labels}/a.txt": YOLO_LINES}))
     assert summary(dataset) == [("a.png", "Maize", "val"), ("a.png", "no", "val")]
     assert middle_colours(dataset) == [YELLOW_GREEN, BLUE_GREEN]
+    assert [frame.path.name for frame in boxed_frames(dataset)] == ["a.png", "bare.png"]
+
+
+@pytest.mark.parametrize(
+    ("tail", "about"), [(" 17", ""), (" 0.9 0.9 2 0.8 0.8 2", "kpt_shape: [2, 3]")]
+)
+def test_a_track_or_key_points_leave_the_box_alone(tmp_path, tail, about):
+    files = {"a.txt": YOLO_LINES.partition("\n")[0] + tail, "d.yaml": f"names: [Maize]\n{about}"}
+    dataset = read_dataset(lay_out(tmp_path, files | {"a.png": draw_plants(2)}))
+    assert middle_colours(dataset) == [YELLOW_GREEN]
+
+
+def test_roboflows_table_gives_boxes(tmp_path):
+    text = "filename,width,height,class,xmin,ymin,xmax,ymax\n"
+    text += "a.png,320,240,Maize,25,30,65,70\na.png,320,240,Poppy,100,60,140,100\n"
+    files = {"valid/_annotations.csv": text, "valid/a.png": draw_plants(2)}
+    dataset = read_dataset(lay_out(tmp_path, files))
+    assert summary(dataset) == [("a.png", "Maize", "val"), ("a.png", "Poppy", "val")]
+    assert middle_colours(dataset) == [YELLOW_GREEN, BLUE_GREEN]
+
+
+PLOTS = {"east/a.png": draw_plants(2), "west/b.png": draw_plants(0)}
+
+
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [
+        ({"east/a.xml": "<annotation/>"}, "a.xml seems to hold labels"),
+        ({"east/a.json": '{"shapes": []}'}, "a.json seems to hold labels"),
+        ({"annotations.xml": "<annotations/>"}, "annotations.xml seems to hold labels"),
+        ({"east/_annotations.txt": "a.png 50,60,130,140,0"}, "seems to hold labels"),
+        ({"east/a.txt": "Maize 50 60 130 140"}, "line 1 of .* is no YOLO label"),
+        ({"east/a.txt": YOLO_LINES, "west/b.txt": ""}, "add a classes.txt"),
+        ({"a.csv": 'image,label\na.png,"[{""x"": 1}]"'}, "JSON for a label"),
+    ],
+)
+def test_labels_that_are_not_understood_are_refused(tmp_path, labels, cause):
+    with pytest.raises(WeedscoutError, match=cause):
+        read_dataset(lay_out(tmp_path, PLOTS | labels))
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "label"),
+    [("a.json", json.dumps(COCO), "crop: zea mays"), ("a.csv", "file,label\na.png,Oat", "Oat")],
+    ids=["coco", "csv"],
+)
+def test_labels_outrank_the_names_of_the_photos_folders(tmp_path, name, text, label):
+    assert read_dataset(lay_out(tmp_path, PLOTS | {name: text})).examples[0].label == label
 
 
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
         ("gone.txt", YOLO_LINES, "gone.txt has no photo"),
-        ("a.txt", "\n0 320 240 50 50", "line 2 of .*a.txt: positions must be shares"),
+        ("a.txt", "\n0 320 240 50 50", "line 2 of .*a.txt .*positions must be shares"),
         ("a.txt", "5 0.5 0.5 0.1 0.1", "no class 5"),
         ("a.txt", "0 0,5 0,5 0,1 0,1", "line 1 of .*a.txt.*0,5"),
     ],
@@ -155,6 +218,31 @@ def test_coco_gives_boxes_and_weedcoco_its_crops(tmp_path, document, photo, spli
     assert dataset.crops == ["crop: zea mays"]
 
 
+def turned_coco(folder, turns, size=(640, 480), suffix=".png"):
+    """Its boxes are those of the pictures as they are stored."""
+    document = COCO | {"images": [], "annotations": []}
+    for turn in turns:
+        (tags := Image.Exif())[0x0112] = turn
+        Image.fromarray(draw_plants(2)[..., ::-1]).save(folder / f"{turn}{suffix}", exif=tags)
+        image = {"id": turn, "file_name": f"{turn}{suffix}", "width": size[0], "height": size[1]}
+        document["images"].append(image)
+        document["annotations"] += [each | {"image_id": turn} for each in COCO["annotations"]]
+    return lay_out(folder, {"coco.json": json.dumps(document)})
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tif"])
+def test_coco_that_ignores_the_exif_turns_cuts_the_same_plants(tmp_path, suffix):
+    dataset = read_dataset(turned_coco(tmp_path, range(1, 9), suffix=suffix))
+    assert middle_colours(dataset) == [YELLOW_GREEN, BLUE_GREEN] * 8
+
+
+def test_coco_of_the_upright_size_keeps_its_boxes_and_of_another_shape_is_refused(tmp_path):
+    dataset = read_dataset(turned_coco(tmp_path, [6], size=(480, 640)))
+    assert dataset.examples[0].box[:4] == (50, 60, 80, 80)
+    with pytest.raises(WeedscoutError, match="is 640x480, but its boxes were drawn on 480x640"):
+        read_dataset(turned_coco(tmp_path, [1], size=(480, 640)))
+
+
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -185,6 +273,7 @@ def test_any_edit_of_a_label_file_is_read_or_refused(
 
 def test_notes_among_class_folders_do_not_change_the_form(tmp_path):
     files = {"Maize/a.png": plain(YELLOW_GREEN), "Poppy/b.png": plain(BLUE_GREEN), "notes.csv": "x"}
+    files |= {"results.csv": "file,label\na.png,poppy", "README.txt": "2 species", "a b.json": "{}"}
     assert summary(read_dataset(lay_out(tmp_path, files))) == [
         ("a.png", "Maize", ""),
         ("b.png", "Poppy", ""),

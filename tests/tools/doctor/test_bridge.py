@@ -2,6 +2,7 @@ import grp
 import os
 import subprocess
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -50,7 +51,7 @@ def test_a_port_and_key_without_permission_are_named(clinic, port):
     port.chmod(0o060)
     (key := clinic.put("key", key_text(new_key()))).chmod(0)
     robot = clinic.robot(key_file=key)
-    robot.root = ROOT / "nowhere"  # since the test's own folder is closed to other users
+    robot.root = Path("/nowhere")  # since the test's own folder is closed to other users
     findings = list(run_together([Check("radio", unprivileged(check_radio), 60)], robot))
     said(findings, "failure", "no permission", f"sudo usermod -aG {group.gr_name} $USER")
     said(findings, "failure", "cannot use the key file", "sudo chown $USER")

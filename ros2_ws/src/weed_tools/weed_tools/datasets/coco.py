@@ -10,7 +10,7 @@ from weed_core.common.roles import CROP
 from weed_core.common.text_files import read_text
 from weed_core.runs.example import Box, Dataset, Example, split_called, split_within
 from weed_tools.datasets.frames import BoxDataset
-from weed_tools.datasets.label_files import PhotoLocator
+from weed_tools.datasets.label_files import PhotoLocator, fit_boxes
 
 
 def read_coco(paths: Sequence[Path]) -> Dataset:
@@ -38,6 +38,11 @@ def _split_of(path: Path) -> str:
     return split_within(path.stem) or split_called(path.parent.name)
 
 
+def is_coco(path: Path) -> bool:
+    text = read_text(path)
+    return '"annotations"' in text and '"categories"' in text
+
+
 def _fully_boxed(document: dict[str, Any]) -> list[str]:
     """The photos' names. A crowd, or a label without a box, leaves the number of plants open."""
     annotations = document["annotations"]
@@ -58,13 +63,16 @@ def _locate_all(names: dict[Path, list[str]]) -> list[Example]:
 def _read_examples(path: Path, document: dict[str, Any], names: dict[Any, str]) -> list[Example]:
     locate = PhotoLocator(path)
     split = _split_of(path)
-    files = {entry["id"]: entry["file_name"] for entry in document["images"]}
-    examples = [
-        Example(locate(files[entry["image_id"]]), names[entry["category_id"]], split, _box(entry))
-        for entry in document["annotations"]
-        if not entry.get("iscrowd")
-    ]
-    return sorted(examples, key=lambda example: example.path)
+    images = {entry["id"]: entry for entry in document["images"]}
+    examples, sizes = [], {}
+    for entry in document["annotations"]:
+        if not entry.get("iscrowd"):
+            image = images[entry["image_id"]]
+            photo = locate(image["file_name"])
+            examples.append(Example(photo, names[entry["category_id"]], split, _box(entry)))
+            if min(size := (float(image.get("width") or 0), float(image.get("height") or 0))) > 0:
+                sizes[photo] = size
+    return sorted(fit_boxes(examples, sizes), key=lambda example: example.path)
 
 
 def _box(annotation: dict[str, Any]) -> Box | None:

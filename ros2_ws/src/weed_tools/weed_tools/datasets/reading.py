@@ -4,17 +4,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.labels import fold_label
 from weed_core.common.run_files import PLANTS, RUN_FILE
-from weed_core.imaging.photos import is_clutter
+from weed_core.imaging.photos import is_photo
 from weed_core.runs.class_folders import read_class_folders, split_folders, subfolders
 from weed_core.runs.example import TEST, VAL, Dataset, Example, match_labels
-from weed_tools.datasets.coco import read_coco
-from weed_tools.datasets.label_files import LABEL_FOLDERS
+from weed_tools.datasets.coco import is_coco, read_coco
+from weed_tools.datasets.label_files import LABEL_FOLDERS, files_below
 from weed_tools.datasets.outlines import has_only_outlines
-from weed_tools.datasets.table import read_tables
+from weed_tools.datasets.table import labels_in, read_tables
 from weed_tools.datasets.yolo import is_yolo, read_yolo
 
-_TABLES, _COCO, _YOLO = (".csv", ".tsv"), (".json",), (".yaml", ".yml")
+_TABLES, _COCO, _YOLO = (".csv", ".tsv"), (".json",), (".yaml", ".yml", ".names")
+_OTHER_LABELS = (".xml", ".json", ".txt", ".csv", ".tfrecord")
 
 
 def read_dataset(path: Path, fold: int | None = None) -> Dataset:
@@ -40,7 +42,7 @@ def held_out(dataset: Dataset) -> list[Example]:
 
 def _read_file(path: Path) -> Dataset:
     if path.suffix.lower() in _TABLES:
-        return read_tables([path])
+        return read_tables(path.parent, [path])
     if path.suffix.lower() in _COCO:
         return read_coco([path])
     if path.suffix.lower() in _YOLO:
@@ -49,23 +51,38 @@ def _read_file(path: Path) -> Dataset:
 
 
 def _read_folder(folder: Path, fold: int | None) -> Dataset:
-    parts = list(split_folders(folder))
-    inner = [child for part in {folder, *parts} for child in subfolders(part) if child not in parts]
-    label_folders = [child for child in inner if child.name.lower() in LABEL_FOLDERS]
-    # A notes file among class folders does not make them another form.
-    if len(inner) >= 2 and not any(c.name.lower() in ("images", *LABEL_FOLDERS) for c in inner):
-        return read_class_folders(folder)
     if is_yolo(folder):
         return read_yolo(folder)
-    places = {folder, *parts, *label_folders}
-    files = sorted(
-        path for place in places for path in place.iterdir() if not is_clutter(path.name)
-    )
-    if documents := [path for path in files if path.suffix.lower() in _COCO]:
+    files, parts = files_below(folder), list(split_folders(folder))
+    inner = [child for part in {folder, *parts} for child in subfolders(part) if child not in parts]
+    places = {folder, *parts, *(child for child in inner if child.name.lower() in LABEL_FOLDERS)}
+    documents = [path for path in files if path.suffix.lower() in _COCO and path.parent in places]
+    tables = [path for path in files if path.suffix.lower() in _TABLES and path.parent in places]
+    classes = {fold_label(child.name) for child in inner}
+    if len(inner) >= 2 and classes.isdisjoint(("images", *LABEL_FOLDERS)):
+        # Notes among class folders, or a table that repeats them, do not make them another form.
+        documents = list(filter(is_coco, documents))
+        labels = {path: set(map(fold_label, labels_in(path))) for path in tables}
+        is_repeated = any(classes & each for each in labels.values())
+        tables = [path for path in tables if labels[path] and not is_repeated]
+    if documents:
         return read_coco(documents)
-    if tables := [path for path in files if path.suffix.lower() in _TABLES]:
-        return read_tables(tables, fold)
+    if tables:
+        return read_tables(folder, tables, fold)
+    _refuse_other_labels(folder, files)
     return read_class_folders(folder)
+
+
+def _refuse_other_labels(folder: Path, files: list[Path]) -> None:
+    """Such as Pascal VOC's, without which the photos' folders would be taken for classes."""
+    photos = {path.stem for path in files if is_photo(path)}
+    for path in files:
+        name = str(path.relative_to(folder)).lower()
+        if path.suffix.lower() in _OTHER_LABELS and (path.stem in photos or "annotation" in name):
+            raise WeedscoutError(
+                f"{path} seems to hold labels that are not understood: export them as YOLO or "
+                "COCO, or take the file away if the folders are the classes"
+            )
 
 
 def _without_repeats(examples: list[Example]) -> list[Example]:
