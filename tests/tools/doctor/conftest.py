@@ -13,8 +13,8 @@ from weed_core.imaging.drawn_field import draw_field
 from weed_core.robot.node_settings import SETTINGS
 from weed_sim.terminal import Terminal
 from weed_tools.doctor import camera
+from weed_tools.doctor.examination import Check, run_together
 from weed_tools.doctor.parameters import read_robot
-from weed_tools.doctor.running import Check, run_together
 
 NOBODY = 65534
 

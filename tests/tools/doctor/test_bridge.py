@@ -16,7 +16,7 @@ from weed_sim.radio import raspberry_pi
 from weed_sim.radio.air import Air
 from weed_sim.terminal import Terminal
 from weed_tools.doctor.bridge import check_board, check_radio
-from weed_tools.doctor.running import Check, run_together
+from weed_tools.doctor.examination import Check, run_together
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from tests.support.data import DATA
 from tests.tools.doctor.conftest import said, unprivileged
 from weed_core.imaging.photos import find_photos, read_photo, write_photo
 from weed_tools.doctor.camera import check_camera
-from weed_tools.doctor.focus import SHARP_FROM, focus_score
 from weed_tools.doctor.geometry import check_geometry
 from weed_tools.doctor.parameters import read_robot
+from weed_tools.doctor.picture import SHARP_FROM, focus_score
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,8 @@ from weed_sim.board import SimulatedBoard
 from weed_sim.radio.air import Air
 from weed_sim.radio.rak3172 import Rak3172
 from weed_tools.doctor import computer
-from weed_tools.doctor.examination import examine
+from weed_tools.doctor.examination import Check, examine, run_together
 from weed_tools.doctor.findings import Finding
-from weed_tools.doctor.running import Check, run_together
 
 
 def test_a_healthy_robot_passes_and_nothing_is_sent(clinic, webcam, colour_model, monkeypatch):

@@ -10,9 +10,8 @@ import numpy as np
 from weed_core.common.errors import WeedscoutError
 from weed_core.geometry.mounting import Mounting
 from weed_tools.calibration.corners import Corners
-from weed_tools.calibration.fitting import Fit, fit
+from weed_tools.calibration.fitting import Fit, fit, mounting_from, normals
 from weed_tools.calibration.lens import USUAL_DISTORTION, Lens
-from weed_tools.calibration.poses import mounting_from, normals
 
 Photos = Mapping[Path, Corners]
 

@@ -15,9 +15,8 @@ from weed_core.hardware.sensors.board import Board, BoardSettings
 from weed_core.telemetry.budget import budget_for
 from weed_core.telemetry.keys import read_key
 from weed_core.telemetry.robot import LinkSettings
-from weed_tools.doctor.devices import forbidden, in_use
+from weed_tools.doctor.devices import check_port, forbidden, in_use
 from weed_tools.doctor.findings import FAILURE, NOT_CHECKED, NOT_SET_UP, OK, WARNING, Finding
-from weed_tools.doctor.ports import check_port
 from weed_tools.doctor.robot import Robot, path_of
 
 _MAX_BOARD_WAIT_S = 5.0
