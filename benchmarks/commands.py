@@ -12,7 +12,8 @@ from statistics import median
 from benchmarks.measure import print_header, print_row, resident_mb
 from tests.support.board_camera import BoardCamera
 from tests.support.command import WEEDSCOUT
-from weed_core.detection.colour_detector import crop_plant, detect_plants
+from weed_core.detection.opening import detect_plants
+from weed_core.detection.portrait import crop_plant
 from weed_core.geometry.mounting import Mounting
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo, write_photo

@@ -14,7 +14,7 @@ import numpy as np
 
 from benchmarks.measure import print_header, print_row
 from weed_core.config.defaults import MIN_PLANT_FRACTION
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo

@@ -22,7 +22,7 @@ from tests.support.calibration import plain_lens_yaml
 from tests.support.data import ROOT
 from tests.support.graph import Graph, Process
 from weed_core.common.topics import stamp_ns_of
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.geometry.plane import LocalPlane
 from weed_core.telemetry.keys import key_text, new_key
 

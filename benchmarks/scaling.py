@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.measure import as_frame, print_header, print_row
 from tests.support.pictures import YELLOW_GREEN, soil
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.evaluation.latency import median_ms

@@ -47,7 +47,7 @@ def test_a_model_gives_the_same_scores():
     model = Model("model.onnx")
     assert model.metadata.labels[2:5] == ["Drawn_crop", "Drawn_cross", "Drawn_rosette"]
     assert model.metadata.roles == ["crop", "weed", "crop", "weed", "weed", "weed"]
-    (scores,) = Classifier(model).scores([np.full((32, 32, 3), (62, 110, 112), np.uint8)])
+    scores = Classifier(model).scores([np.full((32, 32, 3), (62, 110, 112), np.uint8)])
     assert scores.probabilities[0] == pytest.approx([0, 0, 0.012, 0.084, 0.889, 0.015], abs=1e-3)
     assert scores.distances[0] == pytest.approx(4.218, abs=1e-3)
 

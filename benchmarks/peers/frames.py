@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize

@@ -17,7 +17,7 @@ from tests.support.data import DATA
 from tests.support.reference import msrecr
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import MIN_PLANT_FRACTION
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize

@@ -14,7 +14,8 @@ from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.data import DATA
 from tests.support.written import read_bag, seconds_of
 from weed_core.common.errors import WeedscoutError
-from weed_core.detection.colour_detector import crop_plant, detect_plants
+from weed_core.detection.opening import detect_plants
+from weed_core.detection.portrait import crop_plant
 from weed_core.imaging.enhance.quality import judge
 from weed_core.imaging.photos import write_photo
 from weed_sim.cutout import cut_out

@@ -13,7 +13,7 @@ from PIL import Image, ImageCms
 from tests.support.command import json_lines, read_run, weedscout
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, draw_plants
 from weed_core.common.errors import BadImageError
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.photos import read_photo, write_photo
 

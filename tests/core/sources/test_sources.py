@@ -10,7 +10,7 @@ import pytest
 from tests.support.pictures import draw_plants, write_video
 from weed_core.common.errors import SourceLostError, WeedscoutError
 from weed_core.common.mailbox import Mailbox
-from weed_core.detection.colour_detector import detect_plants
+from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Frame
 from weed_core.sources.live import hide_secrets
 from weed_core.sources.opening import open_source, topic_named

@@ -21,6 +21,7 @@ MAX_ACCURACY_LOSS = 0.005
 # A smaller gain is within the noise of the measurement.
 MIN_SPEED_UP = 1.1
 _QUANTISED = ["Conv", "Relu", "Clip", "Add", "GlobalAveragePool", "Reshape", "Transpose"]
+_QUANTISED += ["Resize", "Concat"]
 
 
 def quantise(graph: bytes, batches: Iterable[Pixels]) -> bytes:

@@ -17,7 +17,7 @@ from weed_training.export.inspecting import attributes_of
 _NORMALISING = ["Cast", "Transpose", "Constant", "Gather", "Sub", "Mul"]
 _TO_PLANES, _TO_PIXELS = [0, 3, 1, 2], [0, 2, 3, 1]
 # ONNX Runtime's fast kernel needs channels in fours, so this many pixels are read as one.
-_TOGETHER = 4
+TOGETHER = 4
 
 
 def streamline(model: onnx.ModelProto) -> None:
@@ -51,7 +51,7 @@ class _Rewriter:
         colour to the mean grey, which touches the picture's first row and column alone."""
         count = len(_NORMALISING)
         kinds = [node.op_type for node in self._old[: count + 2]]
-        if kinds[: count + 1] != [*_NORMALISING, "Conv"] or self._size % _TOGETHER:
+        if kinds[: count + 1] != [*_NORMALISING, "Conv"] or self._size % TOGETHER:
             return self._old
         *_, subtract, multiply, stem = self._old[: count + 1]
         shape = {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1] * 4, "dilations": [1, 1]}
@@ -68,9 +68,9 @@ class _Rewriter:
 
         self._add("Cast", to=onnx.TensorProto.FLOAT)
         self._add("Sub", grey)
-        self._add("Reshape", np.array([0, self._size, -1, 3 * _TOGETHER]))
+        self._add("Reshape", np.array([0, self._size, -1, 3 * TOGETHER]))
         self._add("Transpose", perm=_TO_PLANES)
-        wide = _for_two_outputs(weights[:, ::-1])
+        wide = for_two_outputs(weights[:, ::-1])
         self._add("Conv", wide, np.tile(bias, 2), strides=[2, 1], pads=[1, 1, 1, 0])
         if has_relu:
             self._add("Relu")
@@ -88,10 +88,10 @@ class _Rewriter:
         self._new.append(helper.make_node(kind, [source, *named], [name], name, **attributes))
 
 
-def _for_two_outputs(weights: NDArray[np.float32]) -> NDArray[np.float32]:
+def for_two_outputs(weights: NDArray[np.float32]) -> NDArray[np.float32]:
     """A 3x3 kernel of stride 2, as one over two groups of pixels that gives two outputs."""
-    wide = np.zeros((2, len(weights), 3, 2 * _TOGETHER, 3), np.float32)  # out, filter, y, x, colour
+    wide = np.zeros((2, len(weights), 3, 2 * TOGETHER, 3), np.float32)  # out, filter, y, x, colour
     for output in range(2):
-        first = _TOGETHER - 1 + 2 * output
+        first = TOGETHER - 1 + 2 * output
         wide[output, :, :, first : first + 3] = weights.transpose(0, 2, 3, 1)
-    return np.ascontiguousarray(wide.reshape(-1, 3, 2, 3 * _TOGETHER).transpose(0, 3, 1, 2))
+    return np.ascontiguousarray(wide.reshape(-1, 3, 2, 3 * TOGETHER).transpose(0, 3, 1, 2))

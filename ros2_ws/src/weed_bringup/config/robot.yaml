@@ -70,8 +70,13 @@
 
 /**/classifier:
   ros__parameters:
-    # A model file, or the name of a shipped model.
-    model: "seedlings"
+    # A model file or a shipped model's name; empty claims no species.
+    model: ""
+    # Higher misses fewer plants, and reports more false ones. From 0 to 1.
+    sensitivity: 0.5
+    # What is done to a frame before plants are detected; auto brightens dark ones. One of auto,
+    # none, msrecr and msrcr.
+    enhance: "auto"
     # A plant whose box is smaller than this share of the frame is not reported. From 0.0001 to 1.
     min_plant_fraction: 0.0005
     # Threads for the network; 0 is one for each core. From 0 to 256.

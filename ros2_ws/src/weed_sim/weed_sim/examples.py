@@ -13,7 +13,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from weed_core.detection.colour_detector import crop_plant, detect_plants
+from weed_core.detection.opening import detect_plants
+from weed_core.detection.portrait import crop_plant
 from weed_core.imaging.drawn_field import FRAMES_LONG, WEEDS, draw_field
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import write_photo

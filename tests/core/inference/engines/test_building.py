@@ -13,7 +13,7 @@ from tests.support.engines import build_for_real, embed_in_fp16
 from tests.support.models import colour_head, colour_metadata
 from weed_core.common.errors import WeedscoutError
 from weed_core.inference.classifier import Classifier
-from weed_core.inference.engine_spec import classifier_spec
+from weed_core.inference.engine_spec import engine_spec_of
 from weed_core.inference.model import Model, shipped_models
 from weed_core.inference.network import Network
 from weed_core.inference.tensorrt.building import graph_for_tensorrt, hold_trial
@@ -27,7 +27,7 @@ SYMMETRIC = {
 
 
 def disagreement(trial, head):
-    return trial.disagreement(classifier_spec(colour_metadata(head=head)))
+    return trial.disagreement(engine_spec_of(colour_metadata(head=head)))
 
 
 def small_graph(body):

@@ -13,6 +13,9 @@ SUSPECTED = "suspected"
 # The label and the role of bare ground, where cover is measured.
 SOIL = "soil"
 
+# As the crop, it says that the field has none.
+NO_CROP = "none"
+
 BACKGROUND = "background"
 # Also WeedCOCO's roles before the colon.
 _NO_PLANT = (BACKGROUND, "negative", "negatives", "none", "other", "soil")
@@ -27,6 +30,10 @@ def is_background(label: str) -> bool:
     return fold_label(label).partition(":")[0] in _NO_PLANT
 
 
+def is_fallow(crops: Sequence[str]) -> bool:
+    return [*map(fold_label, crops)] == [NO_CROP]
+
+
 def assign_roles(
     labels: Sequence[str],
     crops: Sequence[str],
@@ -34,6 +41,8 @@ def assign_roles(
     may_lack_crop: bool = False,
 ) -> list[str]:
     """Until some class is known to be the crop, only one that says so itself is a weed."""
+    if is_fallow(crops):
+        return [UNKNOWN if is_background(label) else WEED for label in labels]
     named = {labels[index] for index in find_classes(labels, crops)}
     all_crops = {CROP, *map(fold_label, [*named, *declared_crops])}
     knows_weeds = may_lack_crop or not all_crops.isdisjoint(map(fold_label, labels))

@@ -1,16 +1,26 @@
-"""The named plants of one frame."""
+"""The classified plants of one frame."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.common.roles import CROP, WEED
+from weed_core.detection.outlines import Outlines
 from weed_core.inference.decision_policy import Prediction
 
 # (n, 4): x, y, width and height, in pixels of the upright frame.
 Boxes = NDArray[np.int32]
+# (corners, 2): x and y, in the same pixels.
+Polygon = NDArray[np.int32]
+
+# In a mask of roles. Soil is 0.
+MASK_VALUES, OTHER_PLANT = {WEED: 1, CROP: 2}, 3
 
 
 class FrameWindow(NamedTuple):
@@ -41,6 +51,11 @@ class Detections:
     is_still: bool = False  # the picture is the same as the one before
     fault: str = ""  # why the frame does not show the ground
     window: FrameWindow | None = None  # what a mask leaves of the frame
+    # Their first regions are the detections, and the rest are `unreported`.
+    outlines: Outlines | None = None
+    outlined: FrameWindow = FrameWindow(0, 0, 0, 0)  # noqa: RUF009  # what their grid covers
+    # Vegetation that is no detection: specks, and plants that are still coming into view.
+    unreported: list[Prediction] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.boxes.shape != (len(self.names), 4) or self.ids.shape != (len(self.names),):
@@ -58,3 +73,48 @@ class Detections:
     def newly_settled(self) -> list[Detection]:
         """Through a run's frames, this gives each plant once."""
         return [p for p in self if p.id not in self.unsettled and p.id not in self.repeated]
+
+    @cached_property
+    def shares(self) -> NDArray[np.float64]:
+        """Of what was looked at: for each detection, and then for each of the `unreported`."""
+        regions = len(self) + len(self.unreported)
+        return self.outlines.shares(regions) if self.outlines else np.zeros(regions)
+
+    @property
+    def areas_px(self) -> NDArray[np.float64]:
+        return self.shares[: len(self)] * self.outlined.width * self.outlined.height
+
+    def cover(self) -> dict[tuple[str, str], float]:
+        """The share of what was looked at that each label and role covers."""
+        cover: dict[tuple[str, str], float] = defaultdict(float)
+        for name, share in zip([*self.names, *self.unreported], self.shares.tolist(), strict=True):
+            cover[name.label, name.role] += share
+        return dict(cover)
+
+    def polygons(self, index: int) -> list[Polygon]:
+        """The outer edge of each piece of a detection. Without outlines, that is its box."""
+        x, y, width, height = self.boxes[index].tolist()
+        if not self.outlines:
+            right, bottom = x + width - 1, y + height - 1
+            return [np.array([[x, y], [right, y], [right, bottom], [x, bottom]], np.int32)]
+        origin = np.array(self.outlined[:2])
+        scale = np.divide(self.outlined[2:], self.outlines.parts.shape[::-1])
+        left, top = ((np.array([x, y]) - origin) // scale).astype(int).tolist()
+        right, bottom = ((np.array([x + width, y + height]) - origin) // scale + 1).astype(int)
+        inside = (self.outlines.owners[top:bottom, left:right] == index + 1).view(np.uint8)
+        edges = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        start = origin + (np.array([left, top]) + 0.5) * scale
+        return [(start + edge[:, 0] * scale).astype(np.int32) for edge in edges]
+
+    def role_mask(self, width: int, height: int) -> NDArray[np.uint8]:
+        """Of a frame of this size, with MASK_VALUES."""
+        mask = np.zeros((height, width), np.uint8)
+        if self.outlines:
+            values = [MASK_VALUES.get(n.role, OTHER_PLANT) for n in [*self.names, *self.unreported]]
+            x, y, columns, rows = self.outlined
+            mask[y : y + rows, x : x + columns] = cv2.resize(
+                self.outlines.painted(np.array(values, np.uint8)),
+                (columns, rows),
+                interpolation=cv2.INTER_NEAREST_EXACT,
+            )
+        return mask

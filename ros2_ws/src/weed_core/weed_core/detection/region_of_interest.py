@@ -58,7 +58,7 @@ class RegionOfInterest:
         if not self.window:
             return detections
         boxes = detections.boxes + np.array([*self.window[:2], 0, 0], np.int32)
-        return replace(detections, boxes=boxes, window=self.window)
+        return replace(detections, boxes=boxes, window=self.window, outlined=self.window)
 
 
 def clear_window(parts: Parts) -> FrameWindow:

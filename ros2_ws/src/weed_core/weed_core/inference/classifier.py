@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.decision_policy import DecisionPolicy, Prediction
+from weed_core.inference.decision_policy import Prediction
 from weed_core.inference.head import ClassScores, Floats, apply_head
+from weed_core.inference.metadata import FRAMES
 from weed_core.inference.model import Model
 from weed_core.inference.network import Runtime
 from weed_core.inference.prepare import Preparer
@@ -15,28 +18,24 @@ class Classifier:
     def __init__(
         self, model: Model, crops: Sequence[str] = (), watched: Sequence[str] = ()
     ) -> None:
+        if model.metadata.subject == FRAMES:
+            raise WeedscoutError(
+                f"{model.path} is for whole frames, not photos of one plant: use scan"
+            )
         self.model = model
         self._prepare = Preparer(model.metadata.input_size, model.metadata.enhancement)
-        try:
-            self.policy = DecisionPolicy(model.metadata, crops, watched)
-        except WeedscoutError as error:
-            raise WeedscoutError(f"{model.path}: {error}") from error
+        self.policy = model.policy(crops, watched)
 
     def classify(self, pictures: Iterable[Pixels]) -> Iterator[Prediction]:
         """One name for each picture, in order, holding one full-size picture at a time."""
-        for class_scores in self._score_batches(pictures):
-            yield from self.policy(class_scores)
-
-    def scores(self, pictures: Iterable[Pixels]) -> Iterator[ClassScores]:
-        """For each picture on its own, before it is judged."""
-        for classes, probabilities, distances in self._score_batches(pictures):
-            yield from map(
-                ClassScores, classes[:, None], probabilities[:, None], distances[:, None]
-            )
-
-    def _score_batches(self, pictures: Iterable[Pixels]) -> Iterator[ClassScores]:
         for embeddings in embed(self.model.network, self._prepare, pictures):
-            yield apply_head(self.model.metadata.head, embeddings)
+            yield from self.policy(apply_head(self.model.metadata.head, embeddings))
+
+    def scores(self, pictures: Iterable[Pixels]) -> ClassScores:
+        """Before any decision."""
+        head = self.model.metadata.head
+        batches = embed(self.model.network, self._prepare, pictures)
+        return apply_head(head, np.concatenate([head.weights[:0], *batches]))
 
 
 def embed(network: Runtime, prepare: Preparer, pictures: Iterable[Pixels]) -> Iterator[Floats]:

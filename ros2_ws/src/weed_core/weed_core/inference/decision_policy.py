@@ -1,13 +1,22 @@
-"""From the head's guesses to what is reported: a name, a suspicion or unknown."""
+"""From class scores to what is reported: a class, a suspicion or unknown."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED, assign_roles, find_classes
-from weed_core.inference.head import ClassScores
+from weed_core.common.roles import (
+    CROP,
+    SUSPECTED,
+    UNKNOWN,
+    WEED,
+    assign_roles,
+    find_classes,
+    is_fallow,
+)
+from weed_core.inference.head import ClassScores, Indices
 from weed_core.inference.metadata import Metadata
 
 # A lower score is doubtful.
@@ -27,6 +36,8 @@ class Prediction(NamedTuple):
 
 # No species is claimed, so there is no confidence to report.
 UNKNOWN_PREDICTION = Prediction(UNKNOWN, UNKNOWN, 0.0)
+# Where no crop grows, a plant is a weed whatever its species.
+_ANY_WEED = Prediction(WEED, WEED, 1.0)
 
 
 class DecisionPolicy:
@@ -37,30 +48,38 @@ class DecisionPolicy:
     ) -> None:
         labels = metadata.labels
         self._watched = find_classes(labels, watched)
-        if both := set(self._watched) & set(find_classes(labels, crops)):
+        named_crops = () if is_fallow(crops) else crops
+        if both := set(self._watched) & set(find_classes(labels, named_crops)):
             raise WeedscoutError(f"{labels[min(both)]} cannot be both the crop and watched for")
         roles = assign_roles(labels, crops) if crops else metadata.roles
         self._roles = [WEED if i in self._watched else role for i, role in enumerate(roles)]
-        self._is_crop = np.array(self._roles) == CROP
+        self._is_crop, self._is_weed = (np.array(self._roles) == role for role in (CROP, WEED))
         self._labels, self._limits = labels, metadata.head.max_distance
-        self._min_score = metadata.min_score
+        self._min_scores = np.array([metadata.min_score[role] for role in self._roles])
+        self.undecided = _ANY_WEED if is_fallow(crops) else UNKNOWN_PREDICTION
 
-    def __call__(self, class_scores: ClassScores) -> Iterator[Prediction]:
-        for index, probabilities, distance in zip(*class_scores, strict=True):
-            role, score = self._roles[index], float(probabilities[index])
-            is_named = (
-                distance <= self._limits[index]
-                and score >= self._min_score[role]
-                and (role != WEED or probabilities[self._is_crop].sum() <= MAX_CROP_PROBABILITY)
-            )
-            if self._watched and distance <= _SUSPICION_REACH * self._limits[index]:
-                suspect = max(self._watched, key=probabilities.__getitem__)
-                probability = float(probabilities[suspect])
-                if probability >= _MIN_SUSPICION and not (is_named and probability >= SURE_SCORE):
-                    yield Prediction(self._labels[suspect], SUSPECTED, round(probability, 4))
-                    continue
-            yield (
-                Prediction(self._labels[index], role, round(score, 4))
-                if is_named
-                else UNKNOWN_PREDICTION
-            )
+    def __call__(self, class_scores: ClassScores) -> list[Prediction]:
+        classes, probabilities, distances = class_scores
+        rows = np.arange(len(classes))
+        scores, limits = probabilities[rows, classes].astype(float), self._limits[classes]
+        endangers_crop = probabilities[:, self._is_crop].sum(axis=1) > MAX_CROP_PROBABILITY
+        is_decided = (distances <= limits) & (scores >= self._min_scores[classes])
+        is_decided &= ~(self._is_weed[classes] & endangers_crop)
+        predictions = [self.undecided] * len(classes)
+        for row, index, score in _listed(is_decided, classes, scores):
+            predictions[row] = Prediction(self._labels[index], self._roles[index], score)
+        if self._watched:
+            suspects = np.array(self._watched)[probabilities[:, self._watched].argmax(axis=1)]
+            suspicion = probabilities[rows, suspects].astype(float)
+            is_suspect = (distances <= _SUSPICION_REACH * limits) & (suspicion >= _MIN_SUSPICION)
+            is_suspect &= ~(is_decided & (suspicion >= SURE_SCORE))
+            for row, index, score in _listed(is_suspect, suspects, suspicion):
+                predictions[row] = Prediction(self._labels[index], SUSPECTED, score)
+        return predictions
+
+
+def _listed(
+    is_chosen: NDArray[np.bool_], classes: Indices, scores: NDArray[np.float64]
+) -> Iterator[tuple[int, int, float]]:
+    rows = np.flatnonzero(is_chosen)
+    return zip(rows.tolist(), classes[rows].tolist(), scores[rows].round(4).tolist(), strict=True)

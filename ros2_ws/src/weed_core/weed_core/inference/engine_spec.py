@@ -8,8 +8,8 @@ import numpy as np
 
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.inference.head import Floats, Head, apply_head
-from weed_core.inference.metadata import Metadata
-from weed_core.inference.network import Batch, Outputs
+from weed_core.inference.metadata import FRAMES, Metadata
+from weed_core.inference.network import FRAME_STEP_PX, MAX_FRAME_SIDE_PX, Batch, Outputs
 from weed_core.inference.prepare import BATCH_SIZE, Preparer
 
 Shape = tuple[int, ...]
@@ -19,6 +19,9 @@ Gaps = dict[str, Floats]  # by what is compared: a share for each picture
 _CLASSIFIER_LIMITS = {"embeddings": 0.03, "scores": 0.05, "familiarity": 0.03}
 # The tracker asks about a few plants in a frame, and a frame has a few tiles.
 _USUAL_BATCH = 4
+_USUAL_FRAME = 1, 352, 640, 3
+# An engine computes an INT8 graph in floating point, so it lacks that graph's own rounding.
+_FRAME_LIMITS = {"outputs": 0.15}
 _PROBE_PLANTS = 36
 _EXPOSURES = (1.0, 0.5, 1.6)
 _HALF_SIDES_PX = (40, 50, 60, 70)
@@ -45,7 +48,10 @@ class EngineSpec:
         return self.smallest, self.usual, self.largest
 
 
-def classifier_spec(metadata: Metadata) -> EngineSpec:
+def engine_spec_of(metadata: Metadata) -> EngineSpec:
+    if metadata.subject == FRAMES:
+        smallest, largest = ((1, side, side, 3) for side in (FRAME_STEP_PX, MAX_FRAME_SIDE_PX))
+        return EngineSpec(smallest, _USUAL_FRAME, largest, _probe_frames, limits=_FRAME_LIMITS)
     picture = metadata.input_size, metadata.input_size, 3
     return EngineSpec(
         smallest=(1, *picture),
@@ -55,6 +61,12 @@ def classifier_spec(metadata: Metadata) -> EngineSpec:
         gaps=partial(_classifier_gaps, metadata.head),
         limits=_CLASSIFIER_LIMITS,
     )
+
+
+def _probe_frames() -> list[Batch]:
+    """Drawn plants, in two lights and two sizes."""
+    pixels = draw_field(640, 352).pixels
+    return [pixels[None, :352], np.ascontiguousarray(pixels[None, 352:640, :256]) // 2]
 
 
 def _probe_plants(size: int, enhancement: str) -> list[Batch]:

@@ -1,5 +1,6 @@
 """The step from an embedding to a name. It is plain arrays, so new species need no torch."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -54,6 +55,9 @@ class ClassScores(NamedTuple):
     classes: Indices
     probabilities: Floats  # (pictures, classes)
     distances: Floats  # from the guessed class's nearest centre
+
+    def take(self, rows: Sequence[int]) -> "ClassScores":
+        return ClassScores(*(column.take(rows, axis=0) for column in self))  # type: ignore[arg-type]
 
 
 def unit(rows: Floats) -> Floats:

@@ -12,7 +12,10 @@ from weed_core.imaging.enhance import ENHANCERS
 from weed_core.inference.head import Floats, Head
 
 METADATA_KEY = "weedscout"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+
+# What the graph is shown: photos of single plants, tiles of a frame, or whole frames.
+PLANTS, TILES, FRAMES = SUBJECTS = ("plants", "tiles", "frames")
 
 MIN_SCORE = {CROP: 0.0, WEED: 0.5, UNKNOWN: 0.0}
 NO_ENHANCEMENT = "none"
@@ -32,10 +35,10 @@ class Metadata:
     roles: list[str]
     head: Head
     min_score: dict[str, float]  # by role: less probable guesses are reported as unknown
-    input_size: int
+    input_size: int  # for frames, the side of a square with as many pixels
     enhancement: str
     credit: str = ""
-    subject: str = "plants"
+    subject: str = PLANTS
 
     def __post_init__(self) -> None:
         if not len(set(self.labels)) == len(self.labels) == len(self.roles) == len(self.head.bias):
@@ -48,7 +51,7 @@ class Metadata:
             raise ValueError(f"input size {self.input_size!r} is out of range")
         if self.enhancement not in (*ENHANCERS, NO_ENHANCEMENT):
             raise ValueError(f"there is no enhancement called {self.enhancement!r}")
-        if self.subject not in ("plants", "tiles"):
+        if self.subject not in SUBJECTS:
             raise ValueError(f"there is no subject called {self.subject!r}")
         # A run or a lesson may give a class a role that the model had no use for.
         object.__setattr__(self, "min_score", MIN_SCORE | self.min_score)
@@ -58,7 +61,8 @@ def to_json(metadata: Metadata) -> str:
     head = metadata.head
     return json.dumps(
         {
-            "format_version": FORMAT_VERSION,
+            # Only frames need the newer reader.
+            "format_version": FORMAT_VERSION if metadata.subject == FRAMES else 2,
             "subject": metadata.subject,
             "input_size": metadata.input_size,
             "preprocessing": _PREPROCESSING,

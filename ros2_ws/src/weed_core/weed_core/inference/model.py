@@ -1,7 +1,7 @@
 """A model is one .onnx file: a graph that gives embeddings, and metadata that names them."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,17 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
 from weed_core.config.defaults import DEFAULT_MODEL, ONNXRUNTIME
 from weed_core.inference.backends import choose_runtime
-from weed_core.inference.engine_spec import classifier_spec
+from weed_core.inference.decision_policy import DecisionPolicy
+from weed_core.inference.engine_spec import engine_spec_of
 from weed_core.inference.metadata import (
+    FRAMES,
     METADATA_KEY,
     Metadata,
     NewerFormatError,
     from_json,
     to_json,
 )
-from weed_core.inference.network import INPUT_NAME, OUTPUT_NAME, Network
+from weed_core.inference.network import FRAME_OUTPUTS, INPUT_NAME, OUTPUT_NAME, Network
 
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
 
@@ -48,7 +50,7 @@ class Model:
                 f"{self.path} is not an ONNX file that ONNX Runtime can load"
             ) from error
         self.metadata = self._read_metadata(on_cpu.session)
-        self.engine_spec = classifier_spec(self.metadata)
+        self.engine_spec = engine_spec_of(self.metadata)
         self.network = choose_runtime(backend, content, on_cpu, self.engine_spec, say, is_lasting)
 
     @property
@@ -56,16 +58,22 @@ class Model:
         """The one that serves now."""
         return self.network.backend
 
+    def policy(self, crops: Sequence[str] = (), watched: Sequence[str] = ()) -> DecisionPolicy:
+        try:
+            return DecisionPolicy(self.metadata, crops, watched)
+        except WeedscoutError as error:
+            raise WeedscoutError(f"{self.path}: {error}") from error
+
     def try_out(self) -> None:
         """Some faults show only when the graph runs."""
-        size = self.metadata.input_size
+        batch = np.full(self.engine_spec.usual, 128, np.uint8)
         try:
-            embeddings = self.network.embed(np.full((2, size, size, 3), 128, np.uint8))
+            outputs = self.network.run(batch)
         except WeedscoutError:
             raise
         except Exception as error:
             raise WeedscoutError(f"{self.path} is damaged: its graph does not run") from error
-        if not (len(embeddings) == 2 and np.isfinite(embeddings).all()):
+        if not all(len(output) == len(batch) and np.isfinite(output).all() for output in outputs):
             raise WeedscoutError(f"{self.path} is damaged: its graph gives impossible numbers")
 
     def _read_metadata(self, session: onnxruntime.InferenceSession) -> Metadata:
@@ -80,15 +88,20 @@ class Model:
             raise WeedscoutError(f"{self.path} needs a newer weedscout: {error}") from error
         except ValueError as error:
             raise WeedscoutError(f"{self.path} has damaged metadata: {error}") from error
-        size = metadata.input_size
-        inputs = [(port.name, port.type, port.shape[1:]) for port in session.get_inputs()]
-        outputs = [(port.name, port.shape[1:]) for port in session.get_outputs()]
-        expected_output = OUTPUT_NAME, [metadata.head.weights.shape[1]]
-        if inputs != [(INPUT_NAME, "tensor(uint8)", [size, size, 3])] or (
-            outputs[:1] != [expected_output]
-        ):
+        if not _fits(session, metadata):
             raise WeedscoutError(f"{self.path} is damaged: its graph does not fit its metadata")
         return metadata
+
+
+def _fits(session: onnxruntime.InferenceSession, metadata: Metadata) -> bool:
+    inputs, outputs = session.get_inputs(), session.get_outputs()
+    if [(port.name, port.type) for port in inputs] != [(INPUT_NAME, "tensor(uint8)")]:
+        return False
+    size, width = metadata.input_size, metadata.head.weights.shape[1]
+    if metadata.subject == FRAMES:
+        return [port.name for port in outputs] == FRAME_OUTPUTS
+    first = outputs[0].name, outputs[0].shape[1:]
+    return bool(inputs[0].shape[1:] == [size, size, 3] and first == (OUTPUT_NAME, [width]))
 
 
 def shipped_models() -> dict[str, Path]:

@@ -12,6 +12,9 @@ from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats
 
 INPUT_NAME, OUTPUT_NAME = "pixels", "embedding"
+# Of a graph for whole frames, whose sides this number must divide.
+FRAME_OUTPUTS, FRAME_STEP_PX = ["vegetation", "layout", "features"], 32
+MAX_FRAME_SIDE_PX = 1024
 
 Batch = NDArray[Any]
 Outputs = list[Floats]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from weed_core.common.errors import BadImageError
 from weed_core.common.labels import as_unicode, fold_label
 from weed_core.common.parallel import map_photos
-from weed_core.detection.colour_detector import crop_plant
+from weed_core.detection.portrait import crop_plant
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 

@@ -1,11 +1,12 @@
 """Following plants from frame to frame by the pictures alone."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.detection.detections import Boxes
 from weed_core.imaging.frame import Pixels
@@ -49,6 +50,7 @@ class Track:
     votes: Votes | None = None
     has_settled: bool = False
     misses: int = 0
+    boxes: list[int] = field(default_factory=list)  # which of its latest frame's it is made of
 
     @property
     def is_worth_keeping(self) -> bool:
@@ -145,33 +147,36 @@ class Tracker:
         for track in self.tracks:
             track.misses += 1
         olds, news = [old for old, _ in pairs], [new for _, new in pairs]
-        for track in (self.tracks[old] for old in olds):
+        for track, new in ((self.tracks[old], new) for old, new in pairs):
             if track.misses > _MAX_UNCOUNTED_MISSES:  # something else may stand there now
                 track.votes = None
-            track.misses = 0
+            track.misses, track.boxes = 0, [new]
         parents = [old for old in olds if self.tracks[old].id != _UNSEEN]
         expected = self._corners[parents]
         self._corners[olds] = present[news]
-        born = self._rejoin(np.delete(present, news, axis=0), parents, expected)
+        born = self._rejoin(present, np.delete(np.arange(len(present)), news), parents, expected)
 
         is_near = np.abs(middle(self._corners) / size - 0.5).max(axis=1) < 0.5 + _REMEMBERED_BEYOND
         kept = [i for i, track in enumerate(self.tracks) if is_near[i] and track.is_worth_keeping]
-        self.tracks = [self.tracks[index] for index in kept] + [Track() for _ in born]
-        self._corners = np.vstack([self._corners[kept], born])
+        self.tracks = [self.tracks[index] for index in kept] + [Track(boxes=[new]) for new in born]
+        self._corners = np.vstack([self._corners[kept], present[born]])
         order = np.lexsort((self._corners[:, 0], self._corners[:, 1])).tolist()
         return [index for index in order if not self.tracks[index].misses]
 
-    def _rejoin(self, strays: Corners, parents: list[int], expected: Corners) -> Corners:
-        """The finder may part a plant that it had whole. Returns the boxes that are no part."""
+    def _rejoin(
+        self, present: Corners, strays: NDArray[np.intp], parents: list[int], expected: Corners
+    ) -> list[int]:
+        """The detector may part a plant that it had whole. Returns the strays that are no part."""
         if not (parents and len(strays)):
-            return strays
-        shares = shared_area(strays, expected) / area(strays)[:, None]
+            return list(strays.tolist())
+        shares = shared_area(present[strays], expected) / area(present[strays])[:, None]
         shares *= (shares >= _MIN_PART_SHARE).sum(axis=0) <= _MAX_PARTS
         is_part = shares.max(axis=1) >= _MIN_PART_SHARE
-        for part, parent in zip(strays[is_part], shares[is_part].argmax(axis=1), strict=True):
-            whole = self._corners[parents[parent]]
+        for stray, parent in zip(strays[is_part], shares[is_part].argmax(axis=1), strict=True):
+            whole, part = self._corners[parents[parent]], present[stray]
             whole[:] = *np.minimum(whole[:2], part[:2]), *np.maximum(whole[2:], part[2:])
-        return np.asarray(strays[~is_part])
+            self.tracks[parents[parent]].boxes.append(int(stray))
+        return list(strays[~is_part].tolist())
 
 
 def _convinces(found: Match, possible: int) -> bool:

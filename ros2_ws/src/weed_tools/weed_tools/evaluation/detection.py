@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from weed_core.common.errors import BadImageError, WeedscoutError
 from weed_core.common.parallel import map_photos
-from weed_core.detection.colour_detector import detect_plants
 from weed_core.detection.detections import Boxes
+from weed_core.detection.opening import detect_plants
 from weed_core.imaging.photos import read_photo
 from weed_tools.datasets.frames import MarkedFrame, TrueBoxes
 

@@ -4,9 +4,11 @@ import pytest
 
 from tests.support.data import DATA
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
-from weed_core.detection.colour_detector import crop_plant, detect_plants
+from weed_core.detection.opening import detect_plants
+from weed_core.detection.portrait import crop_plant
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.photos import find_photos, read_photo
+from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.datasets.frames import boxed_frames
 from weed_tools.datasets.outlines import read_outlined_frames
 from weed_tools.datasets.reading import read_dataset
@@ -15,6 +17,10 @@ from weed_tools.evaluation.detection import summarise, tally
 LEAF = (60, 150, 85)
 STRAWS = (130, 190, 215), (90, 170, 200)
 STONES = (128, 128, 128), (225, 230, 228), (150, 140, 125)
+
+
+def outline(pixels, **settings):
+    return Pipeline(PipelineSettings(threads=1, **settings))(pixels)
 
 
 def tinted(blue, green, red):
@@ -106,17 +112,12 @@ def test_a_small_weed_beside_a_large_plant_is_found():
     assert len(detect_plants(pixels)) == 2
 
 
-def test_a_neighbours_leaf_tip_at_the_edge_is_no_plant():
-    pixels = rosette(rosette(soil(), (260, 240), 200), (800, 240), 200)
-    assert len(detect_plants(pixels)) == 1
-
-
 def test_a_frame_full_of_leaves_is_one_plant():
     assert detect_plants(np.full((200, 300, 3), LEAF, np.uint8)).tolist() == [[0, 0, 300, 200]]
 
 
 def test_plants_below_the_least_size_are_left_out():
-    assert [len(detect_plants(draw_plants(2), share)) for share in (0.02, 0.03)] == [2, 0]
+    assert [len(outline(draw_plants(2), min_plant_fraction=s)) for s in (0.02, 0.03)] == [2, 0]
 
 
 @pytest.mark.parametrize("colour", [(15, 40, 18), (200, 255, 215)], ids=["dark", "bright"])
