@@ -1,5 +1,5 @@
 SHELL := bash
-.PHONY: demo docs test env bench lock
+.PHONY: demo docs test test-quick env bench lock
 
 # Passed on as typed, so that a $ in a file name stays one.
 override SOURCE := $(value SOURCE)
@@ -19,6 +19,9 @@ WORKERS = 4
 test: env
 	. ./env.sh && ruff check . && ruff format --check . && mypy
 	. ./env.sh && pytest --numprocesses $(WORKERS) --dist worksteal
+
+test-quick: env  # without ROS, browsers, training, whole commands and other slow tests
+	. ./env.sh && pytest --numprocesses auto -m "not slow" --ignore tests/training
 
 docs: env  # after a change to a command, launch argument, parameter or message
 	. ./env.sh && python -m tools.reference

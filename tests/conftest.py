@@ -1,9 +1,12 @@
 import importlib.util
+import inspect
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -18,6 +21,19 @@ from weed_sim.examples import write_examples
 
 IS_X86_LINUX = (sys.platform, platform.machine()) == ("linux", "x86_64")
 
+# A test is slow if it has such a marker, fixture or call, or lies in such a folder or file.
+SLOW_NAMES = {
+    *("ros", "data", "gpu", "x86", "postgresql", "postgres", "browser", "chromium", "jetson"),
+    *("bench", "drawn_model", "drive_bag", "shoot", "webcam", "World", "simulate_drive"),
+    *("subprocess.run", "subprocess.Popen", "subprocess.check_output", "weedscout", "failure"),
+}
+SLOW_PLACES = (
+    *("training", "firmware", "sim", "test_peer_benchmark.py"),
+    *("tools/cli", "tools/evaluation", "tools/teaching", "tools/calibration/test_command.py"),
+    *("tools/doctor/test_speed.py", "tools/export/test_prescription", "tools/export/test_report"),
+    *("core/mapping/test_mapper.py", "core/runs/test_kept", "core/sources/test_sources.py"),
+)
+
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 
@@ -28,6 +44,27 @@ def pytest_configure():
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        own = {item.originalname, *item.fixturenames}
+        names = own.union(*(calls_from(item.module, name) for name in own))
+        names |= {mark.name for mark in item.iter_markers()}
+        names |= set(re.findall(r"\bpostgresql\b", item.name))
+        if names & SLOW_NAMES or item.nodeid.removeprefix("tests/").startswith(SLOW_PLACES):
+            item.add_marker("slow")
+
+
+@cache
+def calls_from(module, name):
+    """What a function of a test module calls, also through that module's other functions."""
+    function = inspect.unwrap(vars(module).get(name))
+    if getattr(function, "__module__", None) != module.__name__:
+        return set()
+    called = set(re.findall(r"([\w.]+)\(", inspect.getsource(function))) - {name}
+    return called.union(*(calls_from(module, other) for other in called))
 
 
 def pytest_runtest_setup(item):

@@ -99,3 +99,14 @@ def test_the_stations_check_passes_only_while_it_serves(tmp_path, monkeypatch):
         station.child.terminate()
     assert station.child.wait(30) == 0
     assert subprocess.run([sys.executable, *check], capture_output=True).returncode == 1
+
+
+def test_pytest_starts_beside_the_outdated_plugins_of_a_sourced_ros(tmp_path):
+    (tmp_path / "outdated.py").write_text("def pytest_pycollect_makemodule(gone, parent): pass")
+    (about := tmp_path / "launch_testing-3.4.0.dist-info").mkdir()
+    (about / "METADATA").write_text("Name: launch_testing\nVersion: 3.4.0\n")
+    (about / "entry_points.txt").write_text("[pytest11]\nlaunch_testing = outdated\n")
+    (tmp_path / "test_a.py").write_text("def test_a(): pass")
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "test_a.py"]
+    assert subprocess.run(command, cwd=tmp_path).returncode != 0
+    assert subprocess.run([*command, "-c", ROOT / "pyproject.toml"], cwd=tmp_path).returncode == 0

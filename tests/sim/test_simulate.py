@@ -1,7 +1,6 @@
 import csv
 import signal
 import subprocess
-import time
 from dataclasses import replace
 
 import cv2
@@ -12,6 +11,7 @@ from pyproj import Geod
 
 from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.data import DATA
+from tests.support.waiting import wait_until
 from tests.support.written import read_bag, seconds_of
 from weed_core.common.errors import WeedscoutError
 from weed_core.detection.opening import detect_plants
@@ -263,8 +263,7 @@ def test_mistakes_are_named(tmp_path, classes):
 def test_an_interrupted_drive_leaves_nothing(tmp_path, number):
     small = ["--length-m", "500", "--width", "64", "--height", "64"]
     with subprocess.Popen([WEEDSCOUT, "simulate", "--out", tmp_path / "bag", *small]) as child:
-        while child.poll() is None and not list(tmp_path.glob("*/*/truth.csv")):
-            time.sleep(0.02)
+        wait_until(lambda: child.poll() is not None or list(tmp_path.glob("*/*/truth.csv")))
         child.send_signal(number)
     assert child.returncode == 128 + number
     assert not list(tmp_path.iterdir())

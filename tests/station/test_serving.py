@@ -4,7 +4,6 @@ import os
 import signal
 import ssl
 import subprocess
-import time
 from contextlib import contextmanager
 from itertools import count
 
@@ -12,6 +11,7 @@ import httpx
 
 from tests.station.stored import TOP
 from tests.support.command import WEEDSCOUT
+from tests.support.waiting import poll, wait_until
 from weed_core.hardware.radios.opening import plan_for
 from weed_core.hardware.radios.settings import RadioSettings
 from weed_core.telemetry.codec import encode
@@ -46,13 +46,11 @@ def test_it_starts_without_its_radio_and_receives_once_that_is_there(station, lo
         def fault():
             return httpx.get(f"{address}api/now", trust_env=False).json()["receiver_fault"]
 
-        while str(port) not in fault():
-            time.sleep(0.05)
+        wait_until(lambda: str(port) in fault())
         with Rak3172(air, port):
             for counter in count():
                 robot.send(seal(station.key, Uplink(TOP, counter, encode(Total(TOP, 1, 5)))))
-                time.sleep(0.4 + 0.02 * counter)
-                if answer := robot.receive():
+                if answer := poll(robot.receive, 0.4 + 0.02 * counter):
                     break
             assert unseal_ack(station.key, TOP, answer.payload)
             assert (fault(), station.values("totals", "count")) == ("", [5])

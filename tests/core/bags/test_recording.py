@@ -1,10 +1,10 @@
 import errno
 import shutil
-import time
 
 import pytest
 from rosbags.highlevel import AnyReader
 
+from tests.support.waiting import wait_until
 from tests.support.written import read_bag
 from weed_core.bags.building import TreeFrames, message, serialized
 from weed_core.bags.recording import Recording
@@ -15,11 +15,6 @@ SECOND = 10**9
 
 def put(recording, time_ns, text):
     recording.put("note", time_ns, *serialized(message("std_msgs/String", text)))
-
-
-def wait_until(condition):
-    while not condition():
-        time.sleep(0.02)
 
 
 def test_messages_keep_their_order_and_pace_when_the_clock_jumps_back(tmp_path):

@@ -1,13 +1,13 @@
 import json
 import signal
 import subprocess
-import time
 
 import pytest
 
 from tests.support.command import WEEDSCOUT, failure, json_lines, read_run, weedscout
 from tests.support.data import CARROT_FRAMES, DATA
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, draw_plants, plain, write_video
+from tests.support.waiting import wait_until
 from weed_core.imaging.enhance import ENHANCERS
 from weed_core.imaging.photos import read_photo, write_photo
 
@@ -100,8 +100,7 @@ def test_scan_never_overwrites_a_run(photos, tmp_path):
 def test_ctrl_c_ends_a_live_scan_with_a_whole_run(tmp_path):
     command = [WEEDSCOUT, "scan", "simulated", "--out", tmp_path / "run"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as scan:
-        while scan.poll() is None and not (tmp_path / "run" / "annotated").exists():
-            time.sleep(0.05)
+        wait_until(lambda: scan.poll() is not None or (tmp_path / "run" / "annotated").exists())
         scan.send_signal(signal.SIGINT)
         assert "SIMULATED" in scan.communicate()[1]
     assert scan.returncode == 0

@@ -1,4 +1,3 @@
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -6,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.support.waiting import wait_until
 from tests.tools.doctor.conftest import said
 from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.rig import Rig
@@ -86,8 +86,7 @@ def test_speed_and_watts_are_measured_and_the_meter_is_ended(clinic, webcam, bri
     clinic.program("tegrastats", script, monkeypatch)
 
     def once_the_meter_runs(*arguments):
-        while not (started.exists() and started.read_text()):
-            time.sleep(0.01)
+        wait_until(lambda: started.exists() and started.read_text())
         return rehearsal.time_drive(*arguments)
 
     monkeypatch.setattr(speed, "time_drive", once_the_meter_runs)

@@ -1,6 +1,5 @@
 """Asking a model over the stand-ins, and watching its build."""
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -8,13 +7,6 @@ import numpy as np
 PIXELS = np.random.default_rng(0).integers(0, 256, (70, 1, 1, 3), np.uint8)
 BATCH = np.tile(PIXELS, (1, 32, 32, 1))
 COLOURS = PIXELS.reshape(70, 3)
-
-
-def wait_until(condition):
-    deadline_s = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline_s
-        time.sleep(0.02)
 
 
 def is_running(pid):

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from tests.core.inference.engines.serving import serves, wait_until
+from tests.core.inference.engines.serving import serves
 from tests.support.command import weedscout
 from tests.support.models import colour_metadata
 from tests.support.nvidia.jetson import GRAPH
+from tests.support.waiting import wait_until
 from weed_core.common.errors import WeedscoutError
 from weed_core.inference.model import Model, write_model
 

@@ -8,9 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from tests.core.inference.engines.serving import BATCH, COLOURS, is_running, serves, wait_until
+from tests.core.inference.engines.serving import BATCH, COLOURS, is_running, serves
 from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.nvidia import driver
+from tests.support.waiting import wait_until
 from weed_core.common.errors import WeedscoutError
 from weed_core.inference.backends import check_backends
 from weed_core.inference.model import Model
