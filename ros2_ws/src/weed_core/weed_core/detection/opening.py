@@ -7,9 +7,10 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import split_labels
 from weed_core.common.roles import is_fallow
 from weed_core.config.defaults import ONNXRUNTIME, SEGMENTER
+from weed_core.detection.classifying_detector import ClassifyingDetector
 from weed_core.detection.detections import Boxes
 from weed_core.detection.detector import Detector, DetectorSettings
-from weed_core.detection.plant_detector import ClassifyingDetector, PlantDetector
+from weed_core.detection.plant_detector import PlantDetector
 from weed_core.detection.tiles import TileDetector
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.metadata import FRAMES, TILES

@@ -1,8 +1,5 @@
 """Detecting plants with our own network, which outlines them and, once taught, classifies them."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
 import numpy as np
 
 from weed_core.detection.detector import Detector, DetectorSettings, Regions
@@ -10,7 +7,6 @@ from weed_core.detection.outlines import Outlines
 from weed_core.detection.parts import Parts
 from weed_core.detection.segmenter import FrameSegmenter
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.head import ClassScores
 from weed_core.inference.model import Model
 
@@ -51,26 +47,3 @@ class PlantDetector(Detector):
             scores.take,
             are_classified=True,
         )
-
-
-class ClassifyingDetector(Detector):
-    """A model for photos of single plants classifies what the network outlines."""
-
-    def __init__(self, model: Model, outliner: Model, settings: DetectorSettings) -> None:
-        super().__init__(model, settings)
-        self._outliner = PlantDetector(outliner, replace(settings, crop="", watch=""))
-        self._classifier = Classifier(model)
-
-    @property
-    def models(self) -> list[Model]:
-        return [self.model, self._outliner.model]
-
-    def detect(self, pixels: Pixels) -> Regions:
-        regions = self._outliner.detect(pixels)
-
-        def look(plants: Sequence[int]) -> ClassScores:
-            boxes = regions.boxes[list(plants)].tolist()
-            return self._classifier.scores(self.cut(pixels, box) for box in boxes)
-
-        undecided = [self.policy.undecided] * len(regions.predictions)
-        return replace(regions, predictions=undecided, look=look, are_classified=False)

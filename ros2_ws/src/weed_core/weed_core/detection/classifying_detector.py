@@ -1,0 +1,32 @@
+"""A model for photos of single plants classifies what the network outlines."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from weed_core.detection.detector import Detector, DetectorSettings, Regions
+from weed_core.detection.plant_detector import PlantDetector
+from weed_core.imaging.frame import Pixels
+from weed_core.inference.classifier import Classifier
+from weed_core.inference.head import ClassScores
+from weed_core.inference.model import Model
+
+
+class ClassifyingDetector(Detector):
+    def __init__(self, model: Model, outliner: Model, settings: DetectorSettings) -> None:
+        super().__init__(model, settings)
+        self._outliner = PlantDetector(outliner, replace(settings, crop="", watch=""))
+        self._classifier = Classifier(model)
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, self._outliner.model]
+
+    def detect(self, pixels: Pixels) -> Regions:
+        regions = self._outliner.detect(pixels)
+
+        def look(plants: Sequence[int]) -> ClassScores:
+            boxes = regions.boxes[list(plants)].tolist()
+            return self._classifier.scores(self.cut(pixels, box) for box in boxes)
+
+        undecided = [self.policy.undecided] * len(regions.predictions)
+        return replace(regions, predictions=undecided, look=look, are_classified=False)
