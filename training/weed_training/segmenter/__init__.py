@@ -1,0 +1,1 @@
+"""Training the shipped network that outlines plants."""

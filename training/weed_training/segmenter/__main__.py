@@ -1,0 +1,58 @@
+"""Usage: python -m weed_training.segmenter DATA OUT.onnx [STEPS]
+
+DATA holds peanut/, bean/, sesame/, seedlings/, growingsoy/ and weedcrop/, of which only the train
+splits are read. Started again, it goes on from its last checkpoint. Beside the model it
+writes OUT.safetensors, the weights from which `weedscout train` starts on a field.
+"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from weed_core.common.roles import BACKGROUND, UNKNOWN
+from weed_core.inference.head import Head
+from weed_core.inference.metadata import FRAMES, MIN_SCORE, NO_ENHANCEMENT, Metadata
+from weed_core.inference.model import write_model
+from weed_training.segmenter.fields import gather_stock
+from weed_training.segmenter.fitting import draw_batch, fit
+from weed_training.segmenter.network import FEATURES, Segmenter, save_weights
+from weed_training.segmenter.packing import pack
+from weed_training.segmenter.photos import CREDIT
+
+STEPS = 14_000
+_INVENTED_SPECIES, _SOILS = 900, 1000
+_CALIBRATION_STEPS = 8
+# Frames are reduced to as many pixels as a square of this side has.
+_SIDE_PX = 480
+
+
+def main(data: Path, out: Path, steps: int = STEPS) -> None:
+    torch.manual_seed(0)
+    network = Segmenter(pretrained=True)
+    stock = gather_stock(data, _INVENTED_SPECIES, _SOILS)
+    checkpoint = out.with_suffix(".training") / "checkpoint.pt"
+    fit(network, stock, steps, checkpoint, partial(print, flush=True))
+    pictures = [
+        p for step in range(_CALIBRATION_STEPS) for p in draw_batch(stock, step).pixels.numpy()
+    ]
+    write_model(out, pack(network, pictures), untaught_metadata())
+    save_weights(network, out.with_suffix(".safetensors"))
+
+
+def untaught_metadata() -> Metadata:
+    """As in the backbone, its one class is the background, so it claims no species."""
+    nothing = np.zeros((1, FEATURES), np.float32)
+    zero = np.zeros(1, np.float32)
+    head = Head(nothing, zero, 1.0, nothing, zero[None], np.zeros(1, np.intp), zero)
+    return Metadata(
+        [BACKGROUND], [UNKNOWN], head, MIN_SCORE, _SIDE_PX, NO_ENHANCEMENT, CREDIT, FRAMES
+    )
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))

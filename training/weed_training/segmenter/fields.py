@@ -1,0 +1,212 @@
+"""Endless fields: each has its own soil, species, light and camera, and gives several scenes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from weed_core.imaging.frame import Pixels
+from weed_training.segmenter import soils
+from weed_training.segmenter.botany import invent_species
+from weed_training.segmenter.camera import Camera
+from weed_training.segmenter.cutouts import (
+    DOUBTFUL,
+    SOIL,
+    Colour,
+    Cutout,
+    Scene,
+    Sun,
+    clouds,
+    from_hsv,
+    log_uniform,
+)
+from weed_training.segmenter.photos import PHOTO_WEEDS, read_scenes, read_species
+
+SIDE_PX = 256
+_PHOTO_SHARES = {"peanut": 0.42, "bean": 0.2, "soy": 0.14, "weedcrop": 0.12, "sesame": 0.12}
+_SOIL_SHARES = {"peanut": 0.34, "bean": 0.1, "soy": 0.16, "weedcrop": 0.2, "sesame": 0.2}
+_REAL_FIELDS = 0.3
+
+
+@dataclass(frozen=True)
+class Stock:
+    """All that fields are made of."""
+
+    scenes: dict[str, list[Scene]]
+    photographed: list[list[Cutout]]
+    invented: list[list[Cutout]]
+    soils: list[Pixels]
+    litter: list[Cutout]
+
+
+def gather_stock(data: Path, invented: int, soil_count: int) -> Stock:
+    rng = np.random.default_rng(0)
+    scenes = read_scenes(data)
+    return Stock(
+        scenes,
+        read_species(data, scenes),
+        [invent_species(rng) for _ in range(invented)],
+        [
+            soil
+            for name, share in _SOIL_SHARES.items()
+            for soil in soils.bare_soils(scenes[name], math.ceil(share * soil_count), rng)
+        ],
+        [soils.draw_litter(rng) for _ in range(200)],
+    )
+
+
+@dataclass(frozen=True)
+class Sowing:
+    """One species as it grows in one field."""
+
+    cutouts: list[Cutout]
+    colour: Colour
+    width_px: float
+    per_scene: float
+    is_in_row: bool
+
+
+class Field:
+    def __init__(self, stock: Stock, rng: np.random.Generator) -> None:
+        self._stock, self._rng = stock, rng
+        self._camera = Camera(rng)
+        shadow_x, shadow_y = rng.normal(0, log_uniform(0.02, 0.15, rng), 2)
+        self._sun = Sun((shadow_x, shadow_y), rng.uniform(0.1, 0.75))
+        self._is_harsh = self._sun.darkness > 0.6
+        self._photos: list[Scene] = []
+        if rng.random() < _REAL_FIELDS:
+            name = rng.choice(list(_PHOTO_SHARES), p=list(_PHOTO_SHARES.values()))
+            self._photos = stock.scenes[name]
+        self._zoom = log_uniform(0.45, 1.25, rng)
+        self._soil = stock.soils[rng.integers(len(stock.soils))]
+        self._soil_colour = soils.soil_colour(rng) if rng.random() < 0.7 else None
+        self._litter = max(0.0, rng.uniform(-12, 8) if self._photos else rng.uniform(-5, 18))
+        self._roughness = rng.uniform(0.1, 0.6) if rng.random() < 0.12 else 1
+        is_sown = rng.random() < (0.3 if self._photos else 0.95)
+        self._sowings = list(self._sow()) if is_sown else []
+
+    def scene(self) -> Scene:
+        rng = self._rng
+        scene = self._photographed() if self._photos else self._bare()
+        self._strew(scene)
+        plants = [
+            (number, sowing, place)
+            for number, sowing in enumerate(self._sowings, PHOTO_WEEDS + 1)
+            for place in self._places(sowing)
+        ]
+        # Larger plants mostly stand above smaller ones.
+        plants.sort(key=lambda plant: plant[1].width_px * rng.lognormal(0, 0.7))
+        for number, sowing, place in plants:
+            cutout = sowing.cutouts[rng.integers(len(sowing.cutouts))]
+            width_px = max(6, sowing.width_px * cutout.size * rng.lognormal(0, 0.22))
+            colour = sowing.colour * rng.lognormal(0, 0.1) * rng.normal(1, 0.035, 3)
+            plant = scene.new_plant(number, kind=cutout.kind)
+            scene.lay(cutout, plant, place, width_px, colour, self._sun, rng)
+        if self._is_harsh:
+            self._dapple(scene)
+        scene.colours = self._camera(scene.colours)
+        return scene
+
+    def _strew(self, scene: Scene) -> None:
+        """Or else whatever is laid onto the soil would pass for a plant."""
+        rng, stock = self._rng, self._stock
+        for _ in range(rng.poisson(self._litter)):
+            thing, colour = stock.litter[rng.integers(len(stock.litter))], soils.litter_colour(rng)
+            width_px, kind = thing.size * log_uniform(12, 150, rng), rng.random()
+            if kind < 0.03:
+                colour, width_px = soils.paint_colour(rng), log_uniform(20, 160, rng)
+            elif kind < 0.07:  # a dead plant
+                thing = stock.invented[rng.integers(len(stock.invented))][0]
+                colour = from_hsv(rng.uniform(20, 40), rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.8))
+            scene.lay(thing, SOIL, self._anywhere(), width_px, colour, self._sun, rng)
+
+    def _dapple(self, scene: Scene) -> None:
+        """In hard sunlight, leaves shade each other and shine."""
+        rng = self._rng
+        light = np.clip(108 + 38 * clouds(SIDE_PX, log_uniform(10, 60, rng), rng), 45, 120)
+        lit = cv2.multiply(scene.colours, cv2.merge([light.astype(np.uint8)] * 3), scale=0.01)
+        cv2.copyTo(lit, (scene.plants > DOUBTFUL).view(np.uint8), scene.colours)
+
+    def _sow(self) -> Iterator[Sowing]:
+        rng, stock = self._rng, self._stock
+        shared = _leaf_colour(rng)
+        # Where species share a colour, only their shapes tell them apart.
+        spread = rng.choice([0.0, 0.2, 0.4, 0.7, 1.0])
+        crowding = log_uniform(0.5, 2.2, rng) * (4 if rng.random() < 0.04 else 1)
+        of_a_kind = [i for i, cutouts in enumerate(stock.photographed) if len(cutouts) > 1]
+        unused = rng.permutation(of_a_kind).tolist()
+        for number in range(rng.integers(1, 3) if self._photos else rng.integers(3, 7)):
+            source = rng.random()
+            if source < 0.52:
+                cutouts = stock.invented[rng.integers(len(stock.invented))]
+            elif source < 0.84:
+                cutouts = stock.photographed[unused.pop()]
+            else:
+                cutouts = stock.photographed[rng.integers(len(stock.photographed))]
+            colour = shared + spread * (_leaf_colour(rng) - shared)
+            if source >= 0.52 and rng.random() < 0.3 * spread:
+                colour = cutouts[0].colour
+            is_crop = number == 0 and not self._photos and rng.random() < 0.85
+            width_px = log_uniform(55, 340, rng) if is_crop else log_uniform(15, 130, rng)
+            width_px = min(width_px, 1.7 * cutouts[0].width_px)
+            per_scene = crowding * min(5.0, max(0.9, 120 / width_px))
+            yield Sowing(cutouts, colour, width_px, per_scene, is_crop and rng.random() < 0.8)
+
+    def _places(self, sowing: Sowing) -> list[tuple[float, float]]:
+        rng = self._rng
+        if not sowing.is_in_row:
+            return [self._anywhere() for _ in range(rng.poisson(sowing.per_scene))]
+        width_px = sowing.width_px * sowing.cutouts[0].size
+        steps = (np.arange(-4, 5) + rng.normal(0, 0.12, 9)) * width_px * rng.uniform(0.65, 1.4)
+        row = (steps + 1j * rng.normal(0, 0.1 * width_px, 9)) * np.exp(2j * np.pi * rng.random())
+        row += complex(*rng.uniform(0.3, 0.7, 2) * SIDE_PX)
+        return [(place.real, place.imag) for place in row]
+
+    def _anywhere(self) -> tuple[float, float]:
+        x, y = self._rng.uniform(-6, SIDE_PX + 6, 2)
+        return x, y
+
+    def _bare(self) -> Scene:
+        colours = self._viewed(self._soil, self._view(self._soil, self._zoom + 0.35))
+        usual = np.array(cv2.mean(self._soil)[:3])
+        wanted = usual if self._soil_colour is None else self._soil_colour
+        gains, rest = self._roughness * wanted / usual, (1 - self._roughness) * wanted
+        colours = cv2.transform(colours, np.column_stack([np.diag(gains), rest]))
+        return Scene(colours, np.zeros((SIDE_PX, SIDE_PX), np.uint16))
+
+    def _photographed(self) -> Scene:
+        photo = self._photos[self._rng.integers(len(self._photos))]
+        view = self._view(photo.colours, self._zoom)
+        plants = self._viewed(photo.plants, view, cv2.INTER_NEAREST)
+        return Scene(
+            self._viewed(photo.colours, view),
+            plants,
+            [*photo.species],
+            [*photo.is_lone],
+            [*photo.kinds],
+        )
+
+    def _view(self, picture: Pixels, zoom: float) -> Pixels:
+        size = np.array(picture.shape[1::-1])
+        margin = np.minimum(0.42 * SIDE_PX / zoom, size / 2)
+        centre = self._rng.uniform(margin, size - margin)
+        # Quarter turns keep the grain as sharp as a camera gives it.
+        angle = 90 * self._rng.integers(4) + self._rng.choice([0, self._rng.uniform(-45, 45)])
+        view = cv2.getRotationMatrix2D(centre.tolist(), float(angle), zoom)
+        view[:, 2] += SIDE_PX / 2 - centre
+        return view
+
+    @staticmethod
+    def _viewed(picture: Pixels, view: Pixels, interpolation: int = cv2.INTER_LINEAR) -> Pixels:
+        size = SIDE_PX, SIDE_PX
+        return cv2.warpAffine(picture, view, size, None, interpolation, cv2.BORDER_REFLECT)
+
+
+def _leaf_colour(rng: np.random.Generator) -> Colour:
+    hues = [(68, 118), (118, 165), (56, 68), (320, 355)]
+    low, high = hues[rng.choice(len(hues), p=[0.71, 0.22, 0.06, 0.01])]
+    saturation = rng.uniform(0.16, 0.68) if 60 < low < 300 else rng.uniform(0.4, 0.75)
+    return from_hsv(rng.uniform(low, high), saturation, rng.uniform(0.3, 0.88))
