@@ -1,12 +1,14 @@
 """Surveys made by hand. Places are metres east and north of an origin."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import shapely
 from pyproj import Proj
 
-from weed_core.runs.survey import Plants, Survey, Tiles, Views
+from weed_core.runs.survey import Cover, Plants, Survey, Tiles, Views
 
 GERMANY, ARGENTINA, ANTIMERIDIAN = (9.93, 52.14), (-60.52, -33.71), (179.99995, -16.8)
 FAT_HEN, MAIZE, UNKNOWN = ("Fat Hen", "weed"), ("Maize", "crop"), ("unknown", "unknown")
@@ -120,6 +122,17 @@ def survey(
         sensors=sensors or {},
         notes=list(notes),
     )
+
+
+def covered(run, mats, origin=GERMANY, size_m=(12, 8)):
+    """With cover measured from (0, 0) to `size_m`: each of `mats`, (shape, kind), and else soil."""
+    places = np.mgrid[0.125 : size_m[0] : 0.25, 0.125 : size_m[1] : 0.25].reshape(2, -1).T
+    kinds = np.full((len(places), 2), "soil", object)
+    for shape, kind in mats:
+        kinds[shapely.contains_xy(shape, places)] = kind
+    on_earth = places if origin is None else degrees(places, origin)
+    zeros = np.zeros(len(places))
+    return replace(run, cover=Cover(*kinds.T, zeros + 0.25**2, on_earth, zeros, zeros))
 
 
 def scatter(count, width_m, height_m, kinds=(FAT_HEN,), seed=0):

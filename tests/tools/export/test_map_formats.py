@@ -26,6 +26,7 @@ from tests.support.surveys import (
     MAIZE,
     SUSPECTED_RAGWEED,
     UNKNOWN,
+    covered,
     degrees,
     lopsided_field,
     rows,
@@ -259,3 +260,26 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path):
     assert (path.read_text(), set(tmp_path.iterdir())) == ("old", {path, statistics})
     export(path, lopsided_field())
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_every_format_has_cover_and_no_zero_where_plants_are_unknown(tmp_path):
+    run = survey(rows(4, 12), [(1.5, 0.5, FAT_HEN), (9.5, 1.5, UNKNOWN)])
+    run = covered(run, [(shapely.box(0, 0, 6, 4), FAT_HEN)], size_m=(12, 4))
+    again = replace(run, description=run.description | {"id": "again"})
+    csv_file, geojson, gpkg, gpx, tif = (
+        export(tmp_path / f"a{end}", run, again) for end in WRITERS
+    )
+    assert [row["cover"] for row in read_csv(csv_file)] == ["1.000", "0.000"]
+    assert json.loads(geojson.read_text())["features"][0]["properties"]["cover"] == 1
+    assert query(gpkg, "select label, cover from totals") == [("Fat Hen", 0.5), ("unknown", 0)]
+    assert query(gpkg, 'select max("all weeds cover") from density') == [(1,)]
+    assert "cover 100%" in gpx.read_text()
+    assert merge([run, again]).cover.area_m2.sum() == 48
+    with rasterio.open(tif) as raster:
+        places = degrees([(3.5, 2.5), (9.5, 1.5), (7.8, 3)])
+        x, y = rasterio.warp.transform("EPSG:4326", raster.crs, *places.T)
+        bands = dict(
+            zip(raster.descriptions, np.transpose([*raster.sample(np.c_[x, y])]), strict=True)
+        )
+    np.testing.assert_equal(bands["all weeds"], [np.nan, np.nan, 0])
+    np.testing.assert_equal(bands["all weeds cover"], [1, np.nan, 0])

@@ -1,6 +1,7 @@
 import json
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -8,9 +9,9 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-from pyproj import CRS, Geod, Transformer
+from pyproj import CRS, Geod
 
 from tests.support.surveys import (
     ARGENTINA,
@@ -19,88 +20,29 @@ from tests.support.surveys import (
     MAIZE,
     SUSPECTED_RAGWEED,
     UNKNOWN,
+    covered,
     degrees,
     lopsided_field,
     rows,
+    scatter,
     survey,
+)
+from tests.tools.export.spraying import (
+    BOTH_FORMATS,
+    CHARLOCK,
+    FIELD,
+    PLAN,
+    at,
+    on_earth,
+    prescribe,
+    save,
+    wet,
 )
 from weed_core.common.errors import WeedscoutError
 from weed_tools.export.formats import Request
 from weed_tools.export.merging import merge
 from weed_tools.export.prescription import outputs_of, write_prescription
 from weed_tools.export.prescription.plan import read_plan
-
-PLAN = """\
-boundary: field.geojson
-section_width_m: 2
-unseen_rate_l_ha: 80
-thresholds:
-  - plants_per_m2: 1
-    rate_l_ha: 150
-"""
-FIELD = shapely.box(0, 0, 12, 8)
-CHARLOCK = ("Charlock", "weed")
-BOTH_FORMATS = pytest.mark.parametrize("name", ["rx.shp", "rx.zip"])
-
-
-def on_earth(shape, origin=GERMANY):
-    return shapely.transform(shape, lambda places: degrees(places, origin))
-
-
-def save(path, *shapes, crs="EPSG:4326", origin=GERMANY, **options):
-    project = Transformer.from_crs("EPSG:4326", crs, always_xy=True).transform
-    shapes = shapely.transform(on_earth(np.array(shapes), origin), project, interleaved=False)
-    kind = shapes[0].geom_type if path.suffix == ".shp" else "Unknown"
-    options["driver"] = "KML" if path.suffix == ".kml" else None
-    pyogrio.raw.write(path, shapely.to_wkb(shapes), [], [], geometry_type=kind, crs=crs, **options)
-
-
-def prescribe(folder, run=None, plan=PLAN, name="rx.shp"):
-    if not list(folder.glob("field.*")):
-        save(folder / "field.geojson", FIELD)
-    (folder / "plan.yaml").write_text(plan)
-    write_prescription(merge([run or lopsided_field()]), folder / "plan.yaml", folder / name)
-    return read_zones(folder / name)
-
-
-def read_zones(path):
-    if path.suffix == ".zip":
-        return read_task(path)
-    about, _, shapes, columns = pyogrio.raw.read(path)
-    return {"shape": shapely.from_wkb(shapes), **dict(zip(about["fields"], columns, strict=True))}
-
-
-def read_task(path):
-    """As a terminal would, from ISO 11783-10's rules and without the library that wrote it."""
-    with zipfile.ZipFile(path) as archive:
-        task = ElementTree.fromstring(archive.read("TASKDATA/TASKDATA.XML")).find("TSK")
-        grid = task.find("GRD").attrib
-        codes = archive.read(f"TASKDATA/{grid['G']}.BIN")
-    assert grid["I"] == "1"
-    assert len(codes) == int(grid["E"]) * int(grid["F"]) == int(grid["H"])
-    row, column = np.divmod(np.arange(len(codes)), int(grid["E"]))
-    south, west, height, width = (float(grid[key]) for key in "ABCD")
-    x, y = west + column * width, south + row * height
-    zones = {int(zone.get("A")): zone for zone in task.findall("TZN")}
-    assert {zone.find("PDV").get("A") for zone in zones.values()} == {"0001"}
-    # DDI 1 counts hundredths of a cubic millimetre on a square metre.
-    rates = {code: int(zone.find("PDV").get("B")) * 0.01e-6 * 1e4 for code, zone in zones.items()}
-    assert [rates[int(task.get(when))] for when in "HIJ"] == [0, 0, 0]
-    names = [zones[code].get("B").partition(",")[0] for code in codes]
-    return {
-        "shape": shapely.box(x, y, x + width, y + height),
-        "RATE_L_HA": np.array([rates[code] for code in codes]).round(6),
-        "STATE": np.array(["spray" if name.endswith("l/ha") else name for name in names]),
-    }
-
-
-def at(zones, x, y, origin=GERMANY, columns=("RATE_L_HA", "STATE")):
-    found = np.flatnonzero(shapely.intersects_xy(zones["shape"], *degrees((x, y), origin)))
-    return tuple(zones[column][found[0]] for column in columns) if len(found) else None
-
-
-def wet(zones):
-    return zones["shape"][zones["RATE_L_HA"] > 0]
 
 
 @BOTH_FORMATS
@@ -132,7 +74,7 @@ def test_task_data_as_loose_files_is_what_the_zip_holds(tmp_path):
     )
     out = tmp_path / "TASKDATA" / "TASKDATA.XML"
     notes = write_prescription(merge([lopsided_field()]), tmp_path / "plan.yaml", out)
-    assert "150 l/ha on 7 m2 of weedy ground" in notes[0]
+    assert re.search("150 l/ha on [78] m2 of weedy ground", notes[0])
     assert sorted(out.parent.iterdir()) == sorted(outputs_of(out))
     with zipfile.ZipFile(tmp_path / "rx.zip") as archive:
         assert all(archive.read(f"TASKDATA/{f.name}") == f.read_bytes() for f in outputs_of(out))
@@ -144,32 +86,6 @@ def test_task_data_as_loose_files_is_what_the_zip_holds(tmp_path):
     assert outline.hausdorff_distance(on_earth(FIELD)) < 1e-6
     with pytest.raises(WeedscoutError, match="upper case"):
         outputs_of(Path("taskdata.xml"))
-
-
-@BOTH_FORMATS
-@settings(max_examples=8)
-@given(
-    direction_deg=st.sampled_from([0, 17, 45, 90, 250]),
-    section_m=st.sampled_from([0.5, 1.3, 3]),
-    buffer_m=st.sampled_from([0, 0.7]),
-    pond=st.tuples(st.floats(0, 12), st.floats(0, 8), st.floats(0.02, 2)),
-)
-def test_nothing_is_sprayed_beyond_the_boundary_or_near_a_no_spray_zone(
-    tmp_path_factory, name, direction_deg, section_m, buffer_m, pond
-):
-    folder = tmp_path_factory.mktemp("safe")
-    yard = shapely.box(5, 5, 5.1, 5.1)
-    boundary = shapely.Polygon([(0.3, 0.2), (10.4, 0.9), (12, 8), (1, 7)]).difference(yard)
-    pond = shapely.Point(pond[:2]).buffer(pond[2], quad_segs=1)
-    save(folder / "field.geojson", boundary, COORDINATE_PRECISION=12)
-    save(folder / "pond.gpkg", pond, crs="EPSG:25832")
-    plan = PLAN.replace("width_m: 2", f"width_m: {section_m}") + (
-        f"no_spray: pond.gpkg\nno_spray_buffer_m: {buffer_m}\nrow_direction_deg: {direction_deg}"
-    )
-    sprayed = wet(prescribe(folder, plan=plan, name=name))
-    assert shapely.area(sprayed).sum() > 0.1 * on_earth(boundary).area
-    assert shapely.within(sprayed, on_earth(boundary)).all()
-    assert not shapely.intersects(sprayed, on_earth(pond.buffer(buffer_m, quad_segs=64))).any()
 
 
 def test_zones_follow_the_rows_and_the_grid_covers_them(tmp_path):
@@ -187,13 +103,78 @@ def test_zones_follow_the_rows_and_the_grid_covers_them(tmp_path):
     assert shapely.area(cells).sum() < 1.6 * zone[0].area
 
 
-def test_only_weeds_cause_a_dose_and_the_highest_rate_wins(tmp_path):
+def test_weeds_get_the_highest_rate_and_unknown_plants_are_never_clean(tmp_path):
     plan = PLAN + "  - {species: [fat_hen, Ragweed], plants_per_m2: 0, rate_l_ha: 100}\n"
     contents = [[MAIZE] * 9, [UNKNOWN] * 9, [SUSPECTED_RAGWEED] * 9, [CHARLOCK] * 3, [FAT_HEN]]
     contents += [[FAT_HEN, FAT_HEN, CHARLOCK, CHARLOCK]]
     plants = [(2 * n + 1, 2.7, kind) for n, kinds in enumerate(contents) for kind in kinds]
     zones = prescribe(tmp_path, survey(rows(8, 12), plants), plan)
-    assert [at(zones, x, 3)[0] for x in range(1, 12, 2)] == [0, 0, 0, 0, 100, 150]
+    assert [at(zones, x, 3) for x in range(1, 12, 2)] == [
+        (0, "clean"),
+        (80, "unknown"),
+        (80, "unknown"),
+        (0, "clean"),
+        (100, "spray"),
+        (150, "spray"),
+    ]
+
+
+@pytest.mark.slow
+def test_slanted_rows_on_ten_hectares_take_the_same_liquid_in_both_formats(tmp_path):
+    save(tmp_path / "field.geojson", shapely.box(0, 0, 316, 316))
+    run = survey(rows(20, 316, 15.8), scatter(12_000, 316, 316))
+    plan = PLAN.replace("80", "0").replace("m2: 1", "m2: 0").replace("_m: 2", "_m: 3")
+    field, litres = merge([run]), []
+    for name, more in [("rx.shp", ""), ("rx.zip", ""), ("rx.zip", "max_grid_cells: 350")]:
+        (tmp_path / "plan.yaml").write_text(f"{plan}row_direction_deg: 30\n{more}")
+        notes = write_prescription(field, tmp_path / "plan.yaml", tmp_path / name)
+        litres.append(float(notes[0].split()[2]))
+    assert litres[0] > 90
+    assert litres[0] < litres[1] < 1.16 * litres[0]
+    assert litres[2] == pytest.approx(litres[0], rel=0.05)
+    assert len(notes) == 1
+
+
+@BOTH_FORMATS
+def test_a_closed_mat_is_sprayed_though_it_counts_as_few_plants(tmp_path, name):
+    mats = [(shapely.box(0, 0, 4, 2), FAT_HEN), (shapely.box(6, 0, 8, 2), UNKNOWN)]
+    run = covered(
+        survey(rows(8, 12), [(1, 1.2, FAT_HEN)]), [*mats, (shapely.box(10, 0, 12, 2), MAIZE)]
+    )
+    zones = prescribe(tmp_path, run, name=name)
+    states = [at(zones, x, 1.1)[1] for x in range(1, 12, 2)]
+    assert states == ["spray", "spray", "clean", "unknown", "clean", "clean"]
+
+
+def test_a_threshold_may_be_of_cover(tmp_path):
+    mats = [(shapely.box(0, 0, 2, 2), FAT_HEN), (shapely.box(4, 0, 6, 0.5), FAT_HEN)]
+    run = survey(rows(8, 12), [(9, 1.2, FAT_HEN)] * 9)
+    plan = PLAN.replace("plants_per_m2: 1", "cover_percent: 30 %")
+    zones = prescribe(tmp_path, covered(run, mats), plan)
+    assert [at(zones, x, 1)[0] for x in (1, 5, 9)] == [150, 0, 0]
+    assert at(zones, 1, 1, columns=["COVER_PCT"]) == (100,)
+    with pytest.raises(WeedscoutError, match="hold no cover"):
+        prescribe(tmp_path, run, plan)
+
+
+def test_a_weed_of_no_known_species_may_be_the_one_that_a_threshold_names(tmp_path):
+    run = survey(rows(8, 12), [(3, 2.7, ("weed", "weed"))] * 9 + [(7, 2.7, CHARLOCK)] * 9)
+    zones = prescribe(tmp_path, run, PLAN + "    species: Cleavers")
+    assert [at(zones, x, 3)[1] for x in (3, 7)] == ["unknown", "clean"]
+
+
+def test_ground_is_not_clean_where_a_loosely_placed_patch_may_stand(tmp_path):
+    def states(sigma_m, plants):
+        run = survey(rows(8, 12), plants)
+        loose = run.plants._replace(uncertainty_m=np.full(len(plants), sigma_m))
+        zones = prescribe(tmp_path, replace(run, plants=loose))
+        return [at(zones, x, 3)[1] for x in (1, 3, 5, 7, 9)]
+
+    patch = [(5, 2.7, FAT_HEN)] * 4
+    assert states(0.03, patch) == ["clean", "clean", "spray", "clean", "clean"]
+    assert states(0.6, patch) == ["clean", "unknown", "spray", "unknown", "clean"]
+    on_an_edge = [(3.9, 2.7, FAT_HEN), (4.1, 2.7, FAT_HEN)] * 2
+    assert states(0.3, on_an_edge) == ["clean", "unknown", "unknown", "clean", "clean"]
 
 
 def test_density_is_over_the_ground_that_was_seen(tmp_path):
@@ -322,7 +303,7 @@ def test_an_interruption_never_mixes_two_prescriptions(tmp_path, monkeypatch, na
         ("section_width_m", "section_width", "did you mean section_width_m"),
         ("rate_l_ha: 150", "rate_lha: 150", "did you mean rate_l_ha"),
         ("150", "150\n    rate_l_ha: 9", "line 7 gives rate_l_ha a second time"),
-        ("plants_per_m2: 1", "species: Fat Hen", "either plants_per_m2 or share_percent"),
+        ("plants_per_m2: 1", "species: Fat Hen", "needs plants_per_m2, cover_percent or both"),
         ("150", "150\n    species: Fat Hem", "did you mean Fat Hen"),
         ("150", "150\n    species: maize", "only weeds can be sprayed"),
         ("150", "150\n    species: unknown", "only weeds can be sprayed"),

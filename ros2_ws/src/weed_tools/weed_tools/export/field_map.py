@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,9 @@ from pyproj import CRS
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import fold_label
-from weed_core.common.roles import SUSPECTED, UNKNOWN
+from weed_core.common.roles import SOIL, SUSPECTED, UNKNOWN, WEED, is_background
 from weed_core.runs.folders import watched_labels
-from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
+from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Texts, Tiles
 from weed_tools.export.earth import from_degrees, to_degrees
 from weed_tools.export.run_dates import RunDates
 
@@ -23,7 +24,14 @@ Indices = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 Polygons = NDArray[np.object_]
 
+# Ground of which less was seen is not shown as seen.
+WHOLLY_SEEN = 0.95
 _ODOMETRY_WKT = 'LOCAL_CS["odometry",UNIT["metre",1],AXIS["X",EAST],AXIS["Y",NORTH]]'
+# Labels of a weed that say nothing of its species.
+_NO_SPECIES = (WEED, "plant", UNKNOWN)
+# Passes up to so far apart, as tramlines are, survey the ground between them too.
+_WIDEST_GAP_M = 40
+_OUTLINE_ERROR_M = 0.05
 
 
 class SpeciesTotal(NamedTuple):
@@ -34,6 +42,7 @@ class SpeciesTotal(NamedTuple):
     unplaced: int
     per_m2: float | None  # of the placed plants
     share: float | None  # of the ground, from 0 to 1; only from tiles
+    cover: float | None  # of the ground where that was measured, from 0 to 1
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class FieldMap:
     dates: list[RunDates]  # one for each survey
     plants: Plants  # each once
     plant_runs: Indices  # into `surveys`
+    repeats: Plants  # left out for an earlier pass of their own visit
+    cover: Cover  # each piece of ground once
     tiles: Tiles
     tile_runs: Indices
     unplaced: Counter[Kind]  # plants, or tiles
@@ -67,6 +78,19 @@ class FieldMap:
         return float(shapely.area(self.seen).sum())
 
     @cached_property
+    def seen_share(self) -> float:
+        """Of the ground that the passes span, with the gaps between them."""
+        outline = shapely.union_all(shapely.simplify(self.seen, _OUTLINE_ERROR_M))
+        # With round joins, the inner corner of a field would be filled in too.
+        grown = outline.buffer(_WIDEST_GAP_M / 2, join_style="mitre")
+        spanned = grown.buffer(-_WIDEST_GAP_M / 2, join_style="mitre") & outline.convex_hull
+        return self.seen_m2 / (self.seen_m2 + float(spanned.difference(outline).area) or 1)
+
+    @property
+    def has_cover(self) -> bool:
+        return bool(len(self.cover.area_m2))
+
+    @cached_property
     def positions(self) -> Numbers:
         """Of the plants, or of the tiles' middles."""
         return self.tiles.corners.mean(axis=1) if self.of_tiles else self.plants.position
@@ -75,13 +99,38 @@ class FieldMap:
     def kinds(self) -> list[Kind]:
         """In the order of their labels. The unknown is always there, and last."""
         unknown = (UNKNOWN, UNKNOWN)
-        return [*sorted({*self._placed_kinds(), *self.unplaced} - {unknown}), unknown]
+        found = {*self._placed_kinds(), *self.unplaced, *self._covering_kinds}
+        return [*sorted(found - {unknown}), unknown]
 
     @cached_property
     def kind_indices(self) -> Indices:
         """For each plant or tile, its place in `kinds` and in `totals`."""
+        placed = self.tiles if self.of_tiles else self.plants
+        return self.indices_of(placed.label, placed.role)
+
+    @cached_property
+    def cover_kinds(self) -> Indices:
+        """For each row of `cover`; -1 for soil."""
+        return self.indices_of(self.cover.label, self.cover.role)
+
+    def indices_of(self, labels: Texts, roles: Texts, missing: int = -1) -> Indices:
         index_of = {kind: index for index, kind in enumerate(self.kinds)}
-        return np.fromiter(map(index_of.__getitem__, self._placed_kinds()), np.int64)
+        kinds = zip(labels.tolist(), roles.tolist(), strict=True)
+        return np.fromiter(map(index_of.get, kinds, repeat(missing)), np.int64)
+
+    def kinds_with(self, role: str) -> list[int]:
+        """A model's class for bare ground has the role unknown, but is no plant."""
+        return [
+            index
+            for index, (label, its_role) in enumerate(self.kinds)
+            if its_role == role and not is_background(label)
+        ]
+
+    def with_doubtful(self, kinds: list[int]) -> list[int]:
+        """These weeds, and all plants that may be one of them."""
+        weeds = self.kinds_with(WEED)
+        unnamed = [kind for kind in weeds if fold_label(self.kinds[kind][0]) in _NO_SPECIES]
+        return sorted({*kinds, *unnamed, *self.kinds_with(SUSPECTED), *self.kinds_with(UNKNOWN)})
 
     @cached_property
     def is_watched(self) -> Mask:
@@ -102,8 +151,11 @@ class FieldMap:
                 self.unplaced[label, role],
                 count / self.seen_m2 if has_density else None,
                 share,
+                cover,
             )
-            for (label, role), count, share in zip(self.kinds, counts, self._shares(), strict=True)
+            for (label, role), count, share, cover in zip(
+                self.kinds, counts, self._shares(), self._covers(), strict=True
+            )
         ]
 
     def to_degrees(self, positions: Numbers) -> Numbers:
@@ -134,6 +186,17 @@ class FieldMap:
     def _placed_kinds(self) -> Iterable[Kind]:
         placed = self.tiles if self.of_tiles else self.plants
         return zip(placed.label.tolist(), placed.role.tolist(), strict=True)
+
+    @property
+    def _covering_kinds(self) -> set[Kind]:
+        kinds = zip(self.cover.label.tolist(), self.cover.role.tolist(), strict=True)
+        return {kind for kind in set(kinds) if kind[1] != SOIL}
+
+    def _covers(self) -> list[float | None]:
+        if not self.has_cover:
+            return [None] * len(self.kinds)
+        areas_m2 = np.bincount(self.cover_kinds + 1, self.cover.area_m2, len(self.kinds) + 1)
+        return list((areas_m2[1:] / areas_m2.sum()).tolist())
 
     def _shares(self) -> list[float | None]:
         if not self.of_tiles:

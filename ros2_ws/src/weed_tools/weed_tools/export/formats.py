@@ -11,8 +11,8 @@ from weed_tools.export.geopackage import write_geopackage
 from weed_tools.export.geotiff import write_geotiff
 from weed_tools.export.gpx import write_gpx
 from weed_tools.export.prescription import outputs_of, write_prescription
-from weed_tools.export.prescription.outlines import locate
 from weed_tools.export.prescription.plan import read_plan
+from weed_tools.export.prescription.vector_files import locate
 from weed_tools.export.report import write_report
 from weed_tools.export.spreadsheet import write_csv
 
@@ -53,13 +53,13 @@ class Request:
             case ".gpkg":
                 write_geopackage(field, path, self.cell_m)
             case ".geojson":
-                write_geojson(field, path)
+                write_geojson(field, path, self.cell_m)
             case ".tif" | ".tiff":
                 write_geotiff(field, path, self.cell_m)
             case ".csv":
-                return write_csv(field, path)
+                return write_csv(field, path, self.cell_m)
             case ".gpx":
-                return write_gpx(field, path, self.species, self.waypoints)
+                return write_gpx(field, path, self.species, self.waypoints, self.cell_m)
             case _:
                 assert self.plan
                 return write_prescription(field, self.plan, path)
@@ -73,6 +73,7 @@ class Request:
             outlines = [locate(name, plan.folder)[0] for name in plan.boundary + plan.no_spray]
             # A .csv too may have its coordinate system in a file beside it.
             inputs = [self.plan, *outlines, *(f.parent / f"{f.stem}.prj" for f in outlines)]
+            inputs += [file for one in outlines if one.is_dir() for file in one.iterdir()]
         for path in self.paths:
             for file in outputs_of(path) if path.suffix.lower() in PRESCRIPTIONS else [path]:
                 if first_among([file], inputs):

@@ -10,9 +10,9 @@ from weed_tools.export.staging import staged
 _POINT = '{"type":"Point","coordinates":[%s,%s]}'
 
 
-def write_geojson(field: FieldMap, path: Path) -> None:
+def write_geojson(field: FieldMap, path: Path, cell_m: float = 1.0) -> None:
     field.need_earth("GeoJSON")
-    table, positions = records(field)
+    table, positions = records(field, cell_m)
     properties = ",".join(f'"{name}":%s' for name in table)
     feature = f'{{"type":"Feature","properties":{{{properties}}},"geometry":{_POINT}}}'
     table["longitude"], table["latitude"] = field.to_degrees(positions).T

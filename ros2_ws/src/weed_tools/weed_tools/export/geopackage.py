@@ -45,7 +45,7 @@ def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
         # Made elsewhere, since pyogrio takes a "!" in a folder's name for an archive.
         with staged(path) as partial, TemporaryDirectory() as folder:
             draft = Path(folder, "map.gpkg")
-            write("tiles" if field.of_tiles else "plants", *_plants_or_tiles(field))
+            write("tiles" if field.of_tiles else "plants", *_plants_or_tiles(field, cell_m))
             if grid:
                 write("density", _density(grid), "Polygon", grid.boxes())
             write("seen", {"area_m2": shapely.area(field.seen)}, "Polygon", field.seen)
@@ -58,8 +58,8 @@ def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
         raise WeedscoutError(str(error)) from error
 
 
-def _plants_or_tiles(field: FieldMap) -> tuple[Table, str, Polygons]:
-    table, positions = records(field)
+def _plants_or_tiles(field: FieldMap, cell_m: float) -> tuple[Table, str, Polygons]:
+    table, positions = records(field, cell_m)
     placed = (
         shapely.polygons(field.tiles.corners)
         if field.of_tiles
@@ -72,7 +72,7 @@ def _plants_or_tiles(field: FieldMap) -> tuple[Table, str, Polygons]:
 def _density(grid: DensityGrid) -> Table:
     table: Table = {"seen_m2": grid.seen_m2}
     taken = {"fid", "geom", *table}
-    for name, amounts in grid.layers():
+    for name, _, amounts in grid.layers():
         # SQLite's names ignore letter case.
         candidates = (f"{name} {number}" if number > 1 else name for number in count(1))
         free = next(column for column in candidates if column.lower() not in taken)
@@ -94,5 +94,7 @@ def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
 def _totals(field: FieldMap) -> Table:
     types = {"label": object, "role": object, "placed": np.int64, "unplaced": np.int64}
     types["share" if field.of_tiles else "per_m2"] = float
+    if field.has_cover:
+        types["cover"] = float
     columns = dict(zip(SpeciesTotal._fields, zip(*field.totals, strict=True), strict=True))
     return {name: np.array(columns[name], kind) for name, kind in types.items()}

@@ -1,4 +1,4 @@
-"""A GeoTIFF of density, with a band for each species."""
+"""A GeoTIFF of density and cover, with a band for each species."""
 
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def write_geotiff(field: FieldMap, path: Path, cell_m: float) -> None:
         "driver": "GTiff",
         "width": width,
         "height": height,
-        "count": len(field.totals) + 1,
+        "count": (len(field.totals) + 1) * (1 + field.has_cover),
         "dtype": "float32",
         "nodata": np.nan,
         "crs": field.wkt,
@@ -51,9 +51,9 @@ def write_geotiff(field: FieldMap, path: Path, cell_m: float) -> None:
     with rasterio.MemoryFile() as draft:
         with draft.open(**profile) as raster:
             raster.update_tags(**_tags(field))
-            for band, (name, amounts) in enumerate(grid.layers(), start=1):
+            for band, (name, unit, amounts) in enumerate(grid.layers(), start=1):
                 raster.set_band_description(band, name)
-                raster.set_band_unit(band, "share" if field.of_tiles else "plants/m2")
+                raster.set_band_unit(band, unit)
                 for block, cells in zip(blocks.tolist(), cells_of_block, strict=True):
                     top, left = (_BLOCK_CELLS * index for index in divmod(block, across))
                     shape = min(_BLOCK_CELLS, height - top), min(_BLOCK_CELLS, width - left)

@@ -13,6 +13,7 @@ from weed_core.common.labels import fold_label, split_labels
 from weed_core.common.roles import SUSPECTED, UNKNOWN, WEED
 from weed_core.runs.folders import watched_labels
 from weed_tools.export.field_map import FieldMap, Indices
+from weed_tools.export.ground_cover import cover_around_plants
 from weed_tools.export.records import DEGREE_DECIMALS
 
 _NAMESPACE = "http://www.topografix.com/GPX/1/1"
@@ -22,11 +23,13 @@ _NAME_CHARACTERS = 20
 _UNKNOWN_SHARE = 0.1
 
 
-def write_gpx(field: FieldMap, path: Path, species: Sequence[str], limit: int) -> list[str]:
+def write_gpx(
+    field: FieldMap, path: Path, species: Sequence[str], limit: int, cell_m: float = 1.0
+) -> list[str]:
     field.need_earth("GPX")
     kinds, notes = _listed_kinds(field, species)
     unknown_kind = len(field.kinds) - 1
-    listed, unknown = _in_turns(field, kinds - {unknown_kind}), _in_turns(field, {unknown_kind})
+    listed, unknown = in_turns(field, kinds - {unknown_kind}), in_turns(field, {unknown_kind})
     room = limit - min(len(unknown), int(limit * _UNKNOWN_SHARE))
     chosen = np.concatenate([listed[:room], unknown])[:limit]
     if len(chosen) < len(listed) + len(unknown):
@@ -35,7 +38,7 @@ def write_gpx(field: FieldMap, path: Path, species: Sequence[str], limit: int) -
             f"{len(chosen) - len(listed[:room])} of {len(unknown)} unknown plants; "
             "--waypoints allows more"
         )
-    write_atomically(path, _document(field, np.sort(chosen)), durably=True)
+    write_atomically(path, _document(field, np.sort(chosen), cell_m), durably=True)
     return notes
 
 
@@ -59,7 +62,7 @@ def _listed_kinds(field: FieldMap, species: Sequence[str]) -> tuple[set[int], li
     return kinds, [f"no {name} was found, so it has no waypoint" for name in missing]
 
 
-def _in_turns(field: FieldMap, kinds: set[int]) -> Indices:
+def in_turns(field: FieldMap, kinds: set[int]) -> Indices:
     """The largest plant of each kind, then the next: a common species crowds out no rare one."""
     members = np.flatnonzero(np.isin(field.kind_indices, list(kinds)))
     sizes_m = np.zeros(len(members)) if field.of_tiles else field.plants.size_m[members]
@@ -69,10 +72,11 @@ def _in_turns(field: FieldMap, kinds: set[int]) -> Indices:
     return members[np.argsort(turns, kind="stable")]
 
 
-def _document(field: FieldMap, chosen: Indices) -> bytes:
+def _document(field: FieldMap, chosen: Indices, cell_m: float) -> bytes:
     root = ElementTree.Element("gpx", xmlns=_NAMESPACE, version="1.1", creator="weedscout")
     degrees = field.to_degrees(field.positions[chosen]).round(DEGREE_DECIMALS)
     degrees[degrees[:, 0] == 180, 0] = -180  # The schema allows only one of them.
+    covers = cover_around_plants(field, cell_m)
     numbers: Counter[str] = Counter()
     for index, (longitude, latitude) in zip(chosen, degrees, strict=True):
         label, role = field.kinds[field.kind_indices[index]]
@@ -82,7 +86,9 @@ def _document(field: FieldMap, chosen: Indices) -> bytes:
         numbers[name] += 1
         texts = {
             "name": f"{name} {numbers[name]}",
-            "desc": ", ".join([*dict.fromkeys([label, role]), *_measures(field, index)]),
+            "desc": ", ".join(
+                [*dict.fromkeys([label, role]), *_measures(field, index, covers[index])]
+            ),
             "sym": _SYMBOLS.get(role, "Flag, Green"),
             "type": role,
         }
@@ -97,7 +103,7 @@ def _document(field: FieldMap, chosen: Indices) -> bytes:
     return document
 
 
-def _measures(field: FieldMap, index: int) -> list[str]:
+def _measures(field: FieldMap, index: int, cover: float) -> list[str]:
     if field.of_tiles:
         return []
     plants = field.plants
@@ -105,5 +111,6 @@ def _measures(field: FieldMap, index: int) -> list[str]:
         "score {:.2f}": plants.score[index],
         "size {:.2f} m": plants.size_m[index],
         "uncertainty {:.2f} m": plants.uncertainty_m[index],
+        "cover {:.0%}": cover,
     }
     return [text.format(value) for text, value in measures.items() if np.isfinite(value)]

@@ -1,7 +1,9 @@
-"""Density in square cells that are aligned to the map's CRS."""
+"""Density and cover in square cells that are aligned to the map's CRS."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -10,7 +12,8 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import WEED
 from weed_core.runs.survey import Numbers
 from weed_tools.export.coverage import cover
-from weed_tools.export.field_map import FieldMap, Indices, Polygons, signed_areas
+from weed_tools.export.field_map import FieldMap, Indices, Mask, Polygons, signed_areas
+from weed_tools.export.ground_cover import WEEDY_COVER, CoverCells
 
 ALL_WEEDS = "all weeds"
 # One plant on a sliver of a cell would read as a patch.
@@ -18,6 +21,12 @@ MIN_SEEN_SHARE = 0.1
 ENOUGH_SEEN_M2 = 1.0
 MAX_CELLS = 5_000_000
 MAX_RASTER_CELLS = 50_000_000
+
+
+class Layer(NamedTuple):
+    name: str
+    unit: str
+    values: Numbers
 
 
 class DensityGrid:
@@ -42,7 +51,7 @@ class DensityGrid:
         west, south = (self._origin * cell_m).tolist()
         self.bounds = (west, south, west + width * cell_m, south + height * cell_m)
 
-        self._keys, covered = self._cover(*_edges(field.seen))
+        self._keys, covered = self._clip(*_edges(field.seen))
         self.seen_m2: Numbers = covered * cell_m**2
         self.rows: Indices = height - 1 - self._keys // (width + 1)
         self.columns: Indices = self._keys % (width + 1)
@@ -66,11 +75,34 @@ class DensityGrid:
         amounts /= self._divisors
         return amounts
 
-    def layers(self) -> Iterator[tuple[str, Numbers]]:
-        """What every format holds, by name: all weeds, each species, and the unknown."""
-        yield ALL_WEEDS, self.amount(role=WEED)
-        for kind, total in enumerate(self.field.totals):
-            yield total.name, self.amount_of_kinds([kind])
+    def cover(self, kinds: Iterable[int]) -> Numbers:
+        """The share of the ground under their leaves. NaN also where that was not measured."""
+        if not self.field.has_cover:
+            return np.full(len(self._keys), np.nan)
+        return np.where(self.is_known, self._cover_cells.share(kinds), np.nan)
+
+    def is_doubtful(self, kinds: list[int]) -> Mask:
+        """Where plants that were not identified may be of these kinds, if they are weeds."""
+        if any(self.field.kinds[kind][1] != WEED for kind in kinds):
+            return np.zeros(len(self._keys), bool)
+        others = set(self.field.with_doubtful(kinds)) - set(kinds)
+        return (self.amount_of_kinds(others) > 0) | (self.cover(others) >= WEEDY_COVER)
+
+    def layers(self) -> Iterator[Layer]:
+        """What every format holds: all weeds, each species and the unknown, then their cover.
+
+        A zero says that ground is free of a weed, so in doubt there is no value.
+        """
+        groups = [(ALL_WEEDS, self.field.kinds_with(WEED))]
+        groups += [(total.name, [kind]) for kind, total in enumerate(self.field.totals)]
+        measures = [("", "share" if self.field.of_tiles else "plants/m2", self.amount_of_kinds)]
+        measures += [(" cover", "share", self.cover)] * self.field.has_cover
+        for (ending, unit, measure), (name, kinds) in product(measures, groups):
+            values = measure(kinds)
+            is_open = self.is_doubtful(kinds)
+            if measure != self.cover:
+                is_open |= self.cover(kinds) >= WEEDY_COVER
+            yield Layer(name + ending, unit, np.where((values == 0) & is_open, np.nan, values))
 
     def cells_at(self, positions: Numbers) -> Indices:
         """The cell at each position, or -1 where none of it was seen."""
@@ -103,6 +135,10 @@ class DensityGrid:
         return raster
 
     @cached_property
+    def _cover_cells(self) -> CoverCells:
+        return CoverCells(self.field, self.middles(), self.cell_m)
+
+    @cached_property
     def _by_kind(self) -> list[tuple[Indices, Numbers]]:
         """For each kind, the cells that have it, and its plants or its tiles' area in them."""
         field = self.field
@@ -111,7 +147,7 @@ class DensityGrid:
         found = []
         for members in groups:
             if field.of_tiles:
-                keys, amounts = self._cover(*_tile_edges(field.tiles.corners[members]))
+                keys, amounts = self._clip(*_tile_edges(field.tiles.corners[members]))
                 cells = self._find(keys)
             else:
                 cells, counts = np.unique(
@@ -129,7 +165,7 @@ class DensityGrid:
             divisors = np.bincount(cells, areas, len(self._keys)).astype(float)
         return np.where(self.is_known & (divisors > 0), divisors, np.nan)
 
-    def _cover(self, starts: Numbers, ends: Numbers) -> tuple[Indices, Numbers]:
+    def _clip(self, starts: Numbers, ends: Numbers) -> tuple[Indices, Numbers]:
         height, width = self.shape
         starts, ends = (
             (points / self.cell_m - self._origin).clip(0, (width, height))

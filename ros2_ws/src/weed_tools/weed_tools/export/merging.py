@@ -10,9 +10,9 @@ import shapely
 from pyproj import CRS
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.runs.survey import Kind, Numbers, Plants, Survey, Tiles
+from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Tiles
 from weed_tools.export.earth import from_degrees, utm_around
-from weed_tools.export.field_map import FieldMap, Indices, are_watched
+from weed_tools.export.field_map import FieldMap, Indices, Mask, are_watched
 from weed_tools.export.overlap import Passes, SeenGround, Sightings, visit_ranks
 from weed_tools.export.run_dates import RunDates
 from weed_tools.export.run_selection import has_ground, select_runs
@@ -22,7 +22,7 @@ from weed_tools.export.sweeps import Sweeps, sweep
 # Within this, one UTM zone measures areas to 0.3%.
 MAX_SPAN_KM = 100
 
-Columns = TypeVar("Columns", Plants, Tiles, Sweeps)
+Columns = TypeVar("Columns", Plants, Tiles, Cover, Sweeps)
 
 
 def merge(surveys: Sequence[Survey]) -> FieldMap:
@@ -45,6 +45,8 @@ def merge(surveys: Sequence[Survey]) -> FieldMap:
         plants.travel_m,
     )
     is_counted_plant = ground.counted(sightings)
+    is_repeat = ~is_counted_plant
+    is_repeat[is_repeat] = ground.stands(plants.position[is_repeat], sightings.visit[is_repeat])
     # Tiles give a ratio, which a run's own second pass does not raise.
     is_counted_tile = ground.counted(
         Sightings(
@@ -61,9 +63,11 @@ def merge(surveys: Sequence[Survey]) -> FieldMap:
         crs=crs,
         surveys=runs,
         dates=dates,
-        plants=Plants._make(column[is_counted_plant] for column in plants),
+        plants=_where(plants, is_counted_plant),
+        repeats=_where(plants, is_repeat),
+        cover=_standing_cover(projected, visits, ground),
         plant_runs=plant_runs[is_counted_plant],
-        tiles=Tiles._make(column[is_counted_tile] for column in tiles),
+        tiles=_where(tiles, is_counted_tile),
         tile_runs=tile_runs[is_counted_tile],
         unplaced=unplaced,
         seen=shapely.get_parts(shapely.union_all(ground.polygons)),
@@ -103,6 +107,21 @@ def _seen_ground(runs: list[Survey], visits: _Visits) -> SeenGround:
     return SeenGround(sweeps.polygons, visits.at(owners, sweeps.travel_m), passes)
 
 
+def _standing_cover(runs: list[Survey], visits: _Visits, ground: SeenGround) -> Cover:
+    cover, owners = _join([run.cover for run in runs])
+    # A piece's rows follow each other, and are judged once.
+    is_first = np.diff(np.c_[cover.position, cover.travel_m], axis=0, prepend=np.nan).any(axis=1)
+    travel_m = cover.travel_m[is_first]
+    stands = ground.stands(
+        cover.position[is_first], visits.at(owners[is_first], travel_m), travel_m
+    )
+    return _where(cover, stands[np.cumsum(is_first) - 1] & (cover.area_m2 > 0))
+
+
+def _where(columns: Columns, is_wanted: Mask) -> Columns:
+    return type(columns)._make(column[is_wanted] for column in columns)
+
+
 def _landmarks(run: Survey) -> Numbers:
     parts = [run.plants.position, run.views.corners[:, :1], run.tiles.corners[:, :1], run.path]
     return np.concatenate([part.reshape(-1, 2) for part in parts])
@@ -126,6 +145,7 @@ def _project(run: Survey, crs: CRS | None) -> Survey:
         plants=run.plants._replace(position=from_degrees(crs, run.plants.position)),
         views=run.views._replace(corners=from_degrees(crs, run.views.corners)),
         tiles=run.tiles._replace(corners=from_degrees(crs, run.tiles.corners)),
+        cover=run.cover._replace(position=from_degrees(crs, run.cover.position)),
         path=from_degrees(crs, run.path),
     )
 

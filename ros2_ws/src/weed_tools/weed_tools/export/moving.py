@@ -16,6 +16,8 @@ def moved(field: FieldMap, place: Callable[[Numbers], Numbers]) -> FieldMap:
         crs=None,
         seen=shapely.transform(field.seen, place),
         plants=field.plants._replace(position=place(field.plants.position)),
+        repeats=field.repeats._replace(position=place(field.repeats.position)),
+        cover=field.cover._replace(position=place(field.cover.position)),
         tiles=field.tiles._replace(corners=place(field.tiles.corners)),
         paths=[place(path) for path in field.paths],
     )

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from weed_core.common.labels import as_unicode
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap, signed_areas
+from weed_tools.export.ground_cover import cover_around_plants
 
 DEGREE_DECIMALS = 8  # a millimetre
 DECIMALS = 3
@@ -26,7 +27,7 @@ class Records(NamedTuple):
     positions: Numbers
 
 
-def records(field: FieldMap) -> Records:
+def records(field: FieldMap, cell_m: float) -> Records:
     runs = np.array([run_name(run.folder) for run in field.surveys], object)
     table: Table
     if field.of_tiles:
@@ -38,6 +39,8 @@ def records(field: FieldMap) -> Records:
         table = {"run": runs[field.plant_runs], "label": plants.label, "role": plants.role}
         table |= {"id": plants.id.astype(float), "stamp": plants.stamp, "score": plants.score}
         table |= {"size_m": plants.size_m, "uncertainty_m": plants.uncertainty_m}
+        if field.has_cover:
+            table["cover"] = cover_around_plants(field, cell_m)
 
     unplaced = [
         ({"run": name, "label": label, "role": role}, count)

@@ -14,8 +14,8 @@ from weed_core.runs.survey import Numbers, Survey
 
 # From 2001 to 2286. Other stamps count from the start of a recording or of the computer.
 _DATE_STAMPS = (1e9, 1e10)
-# Smaller steps of a clock are left as they are.
-_STEP_BACK_S, _STEP_AHEAD_S = 60, 600
+# Smaller steps are left as they are: ahead, a recording may have been paused.
+_STEP_BACK_S, _STEP_AHEAD_S = 60, 3000
 # A robot that stands records no poses, but its frames go on, if perhaps more slowly.
 _SLOWEST_STANDING_FRAMES = 0.25
 # After so long a stop, the robot's next pass is a new visit.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import compress
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.runs.survey import Kind, Plants, Survey, Tiles, Views
+from weed_core.runs.survey import Cover, Kind, Plants, Survey, Tiles, Views
 from weed_tools.export.field_map import are_watched
 from weed_tools.export.overlap import visit_ranks
 from weed_tools.export.run_dates import RunDates, run_dates
@@ -108,6 +108,7 @@ def _only_counted(run: Survey) -> Survey:
         tiles=Tiles._make(column[:0] for column in run.tiles),
         unplaced_tiles=run.unplaced_tiles
         + Counter(zip(run.tiles.label, run.tiles.role, strict=True)),
+        cover=Cover(),
         path=run.path[:0],
         notes=[*run.notes, note] if has_ground(run) else run.notes,
     )

@@ -10,12 +10,14 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 _EXCEL_ROWS = 2**20
 
 
-def write_csv(field: FieldMap, path: Path) -> list[str]:
-    table, positions = records(field)
+def write_csv(field: FieldMap, path: Path, cell_m: float = 1.0) -> list[str]:
+    table, positions = records(field, cell_m)
     if field.crs is None:
         table["x_m"], table["y_m"] = positions.T
     else:
         table["longitude"], table["latitude"] = field.to_degrees(positions).T
+    if field.has_cover:  # last, so that the other columns are where they are without it
+        table["cover"] = table.pop("cover")
     # Excel reads UTF-8 only after a byte order mark.
     with staged(path) as partial, partial.open("w", encoding="utf-8-sig", newline="") as file:
         file.write(",".join(table) + "\r\n")

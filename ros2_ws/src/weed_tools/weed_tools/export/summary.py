@@ -3,22 +3,25 @@
 from math import floor, log10
 
 from weed_core.common.labels import as_line
-from weed_tools.export.field_map import FieldMap
+from weed_tools.export.field_map import WHOLLY_SEEN, FieldMap
 
 
 def summarise(field: FieldMap) -> str:
     things, unit = ("tiles", "% of ground") if field.of_tiles else ("plants", "per m2")
     where = "the odometry's frame" if field.crs is None else f"{field.crs.name} ({field.crs.srs})"
     seen = f"{field.seen_m2:.1f} m2 seen, in {where}" if field.seen_m2 else "No ground seen"
-    lines = [seen, f"{things:>9}  {unit:>11}"]
+    if field.seen_m2 and field.seen_share < WHOLLY_SEEN:
+        seen += f": {field.seen_share:.0%} of the ground that the passes span"
+    lines = [seen, f"{things:>9}  {unit:>11}" + f"  {'% cover':>9}" * field.has_cover]
     for total in field.totals:
         amount = total.per_m2 if total.share is None else 100 * total.share
         figure = "-" if amount is None else _rounded(amount)
         unplaced = (
             f" ({total.unplaced} with no position)" if total.unplaced and field.seen_m2 else ""
         )
+        cover = "" if total.cover is None else f"  {100 * total.cover:>9.2f}"
         name = as_line(total.name)
-        lines.append(f"{total.placed + total.unplaced:>9}  {figure:>11}  {name}{unplaced}")
+        lines.append(f"{total.placed + total.unplaced:>9}  {figure:>11}{cover}  {name}{unplaced}")
     return "\n".join(lines)
 
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from weed_core.common.errors import WeedscoutError
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap
@@ -27,7 +25,7 @@ def write_prescription(field: FieldMap, plan_path: Path, out: Path) -> list[str]
     notes = list(prescription.notes)
     if _is_shapefile(out):
         shapefile.write_shapefile(prescription, out)
-        codes, cell_areas_m2 = prescription.codes, prescription.area_m2
+        areas_m2 = prescription.dose_areas_m2
     else:
         grid = task_data.lay_north_grid(prescription)
         if not grid.codes.any():
@@ -35,13 +33,13 @@ def write_prescription(field: FieldMap, plan_path: Path, out: Path) -> list[str]
                 f"no whole grid cell of {grid.cell_m:.2g} m fits in the field; write .shp instead"
             )
         task_data.write_task_data(prescription, grid, out)
-        codes, cell_areas_m2 = grid.codes, np.full(grid.codes.shape, grid.cell_m**2)
+        areas_m2 = grid.areas_m2
         if max(grid.codes.shape) > task_data.SURE_GRID_CELLS:
             notes.append(
                 f"the grid has {grid.codes.shape[1]} by {grid.codes.shape[0]} cells, and some "
-                f"terminals take only {task_data.SURE_GRID_CELLS} each way"
+                f"terminals take only {task_data.SURE_GRID_CELLS} each way; if yours does, set "
+                "max_grid_cells"
             )
-    areas_m2 = np.bincount(codes.ravel(), cell_areas_m2.ravel()).astype(float)
     return [_summary(prescription.doses, areas_m2), *notes]
 
 
@@ -51,7 +49,7 @@ def _is_shapefile(out: Path) -> bool:
 
 def _summary(doses: list[Dose], areas_m2: Numbers) -> str:
     parts, litres = [], 0.0
-    for (rate_l_ha, state), area_m2 in zip(doses[1:], areas_m2[1:], strict=False):
+    for (rate_l_ha, state), area_m2 in zip(doses[1:], areas_m2[1:], strict=True):
         if area_m2:
             area = f"{area_m2:.0f} m2" if area_m2 < _M2_IN_HA else f"{area_m2 / _M2_IN_HA:.2f} ha"
             ground = "weedy" if state == SPRAY else state

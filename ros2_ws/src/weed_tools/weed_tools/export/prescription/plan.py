@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from weed_core.common.labels import fold_label, split_labels
 from weed_core.config.settings import build, fields_of, refuse_unknown, setting
 from weed_core.config.yaml_files import read_yaml
+from weed_tools.export.ground_cover import WEEDY_COVER
 
 Section = TypeVar("Section")
 
@@ -25,6 +26,7 @@ _NUMBER = r"[+-]?(?:\d+,\d\d?|0,\d+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)"
 class Threshold:
     species: str = setting("", "Weeds that count together, with commas; empty is all weeds.")
     plants_per_m2: float = setting(-1.0, "The density from which to spray.", (0.0, 10_000.0))
+    cover_percent: float = setting(-1.0, "The cover from which to spray.", (0.0, 100.0))
     share_percent: float = setting(-1.0, "For tile runs, the share of ground.", (0.0, 100.0))
     rate_l_ha: float = setting(0.0, "The rate to spray.", _RATES_L_HA)
 
@@ -36,14 +38,23 @@ class Threshold:
     def is_share(self) -> bool:
         return self.share_percent >= 0
 
+    @property
+    def is_only_cover(self) -> bool:
+        return self.plants_per_m2 < 0 <= self.cover_percent
+
+    @property
+    def least_cover_percent(self) -> float:
+        return self.cover_percent if self.cover_percent >= 0 else 100 * WEEDY_COVER
+
 
 @dataclass(frozen=True)
 class Spraying:
     section_width_m: float = setting(0.0, "The width that is switched as one.", (0.1, 60.0))
-    unseen_rate_l_ha: float = setting(0.0, "The rate where the robot did not look.", _RATES_L_HA)
+    unseen_rate_l_ha: float = setting(0.0, "The rate on unseen or unknown ground.", _RATES_L_HA)
     no_spray_buffer_m: float = setting(0.0, "Kept dry around each no-spray zone.", (0.0, 500.0))
     row_direction_deg: float = setting(0.0, "Clockwise from true north.", (-360.0, 360.0))
     min_seen_percent: float = setting(10.0, "A cell seen less than this is unseen.", (1.0, 100.0))
+    max_grid_cells: float = setting(4000.0, "Along a side of an ISOXML grid.", (10.0, 10_000.0))
     product: str = setting("Herbicide", "The name that the terminal shows.")
 
 
@@ -83,8 +94,10 @@ def _parse(document: object, folder: Path) -> PrescriptionPlan:
 
 def _threshold(entry: object) -> Threshold:
     given = _entries(entry, [Threshold], ["rate_l_ha"], "a threshold")
-    if ("plants_per_m2" in given) == ("share_percent" in given):
-        raise ValueError("a threshold needs either plants_per_m2 or share_percent")
+    if ("plants_per_m2" in given or "cover_percent" in given) == ("share_percent" in given):
+        raise ValueError(
+            "a threshold needs plants_per_m2, cover_percent or both, or for tiles share_percent"
+        )
     return _section(Threshold, given)
 
 
@@ -117,7 +130,7 @@ def _section(kind: type[Section], given: dict[str, object]) -> Section:
 
 
 def _number(key: str, text: str) -> float:
-    unit = next(unit for ending, unit in _UNITS.items() if key.endswith(ending))
+    unit = next((unit for ending, unit in _UNITS.items() if key.endswith(ending)), "")
     if not (match := re.fullmatch(rf"({_NUMBER})\s*(?:{unit})?", text, re.IGNORECASE)):
         raise ValueError(f"{key} must be a number such as 1500 or 1.5, not {text!r}")
     return float(match[1].replace(",", "."))

@@ -16,7 +16,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.runs.survey import Numbers
 from weed_tools.export.earth import WGS_84
 from weed_tools.export.field_map import Indices, Polygons
-from weed_tools.export.prescription.doses import COUNTED_ROLES, Prescription, kinds_with
+from weed_tools.export.prescription.doses import COUNTED_ROLES, Prescription
 from weed_tools.export.staging import staged
 
 MAX_ZONES = 1_000_000
@@ -29,6 +29,7 @@ class _Zones(NamedTuple):
     shapes: Polygons
     codes: NDArray[np.uint8]
     seen_m2: Numbers
+    cover_m2: Numbers
     counts: Indices  # (n, roles)
     is_unseen: NDArray[np.bool_]
 
@@ -52,6 +53,10 @@ def write_shapefile(prescription: Prescription, out: Path) -> None:
     for role, counts in zip(COUNTED_ROLES, zones.counts.T, strict=True):
         columns[role.upper()] = counts.astype(np.int32)
         masks.append(zones.is_unseen & (counts == 0))
+    if prescription.field.has_cover:
+        seen_m2 = np.where(zones.is_unseen, np.nan, zones.seen_m2)
+        columns["COVER_PCT"] = (100 * zones.cover_m2 / seen_m2).round(1)
+        masks.append(None)
     shapes = shapely.transform(zones.shapes, prescription.limits.plane.to_lon_lat)
 
     # Made elsewhere, since pyogrio cannot write to a folder of every name.
@@ -94,9 +99,13 @@ def _strips(prescription: Prescription) -> _Zones:
     is_filled = ~shapely.is_empty(shapes)
     shapes, kept = shapes[is_filled], kept[is_filled]
 
-    rasters = [prescription.seen_m2, *prescription.counts.values()]
-    seen_m2, *counts = (np.add.reduceat(raster.T.ravel(), firsts)[kept] for raster in rasters)
-    return _Zones(shapes, codes[x, y][kept], seen_m2, np.column_stack(counts), seen_m2 == 0)
+    rasters = [prescription.seen_m2, prescription.weed_cover_m2, *prescription.counts.values()]
+    seen_m2, cover_m2, *counts = (
+        np.add.reduceat(raster.T.ravel(), firsts)[kept] for raster in rasters
+    )
+    return _Zones(
+        shapes, codes[x, y][kept], seen_m2, cover_m2, np.column_stack(counts), seen_m2 == 0
+    )
 
 
 def _no_spray_zones(prescription: Prescription) -> _Zones:
@@ -105,9 +114,16 @@ def _no_spray_zones(prescription: Prescription) -> _Zones:
     if len(shapes):
         is_left_out = ~shapely.contains_xy(prescription.limits.allowed, field.positions)
         for column, role in enumerate(COUNTED_ROLES):
-            is_counted = is_left_out & np.isin(field.kind_indices, kinds_with(role, field))
+            is_counted = is_left_out & np.isin(field.kind_indices, field.kinds_with(role))
             points = shapely.STRtree(shapely.points(field.positions[is_counted]))
             counts[:, column] = np.bincount(points.query(shapes, "contains")[0], None, len(shapes))
     # Seen ground is measured only where it may be sprayed, so here no count is known to be zero.
     unmeasured = np.full(len(shapes), np.nan)
-    return _Zones(shapes, np.zeros(len(shapes), np.uint8), unmeasured, counts, np.isnan(unmeasured))
+    return _Zones(
+        shapes,
+        np.zeros(len(shapes), np.uint8),
+        unmeasured,
+        unmeasured,
+        counts,
+        np.isnan(unmeasured),
+    )

@@ -1,7 +1,7 @@
 """A prescription as ISOXML (ISO 11783-10): one task with a grid of treatment zones.
 
 It is version 3, which terminals of version 4 read too, with a grid of type 1: unlike a grid of
-rates, its named zones keep unseen ground apart from clean ground.
+rates, its named zones keep unseen and unknown ground apart from clean ground.
 """
 
 import io
@@ -20,19 +20,27 @@ from isoxml.converter.shapely_geom import ShapelyConverterV3
 from isoxml.models.ddi_entities import DDEntity
 from isoxml.util.isoxml_io import isoxml_to_text
 from numpy.typing import NDArray
+from rasterio import Affine, features
 
 from weed_core import __version__
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
 from weed_core.common.roles import UNKNOWN
 from weed_core.geometry.plane import LocalPlane
-from weed_tools.export.prescription.doses import SPRAY, Prescription, covered_m2
-from weed_tools.export.prescription.outlines import locate, polygons_of
+from weed_core.runs.survey import Numbers
+from weed_tools.export.prescription.doses import SPRAY, Prescription
+from weed_tools.export.prescription.outlines import polygons_of
+from weed_tools.export.prescription.vector_files import locate
 
 TASK_FILE, _GRID_FILE, _FOLDER = "TASKDATA.XML", "GRD00001.BIN", "TASKDATA"
 # Every terminal that does position-based control takes a grid of so many rows and columns.
 SURE_GRID_CELLS = 350
-_FINEST_CELL_M = 0.25
+_FINE_CELL_M, _FINEST_CELL_M = 0.25, 0.02
+# Of the liquid that the zones themselves take.
+_VOLUME_TOLERANCE = 0.15
+_REFINEMENT = 1.3
+_ROWS_AT_ONCE = 64
+_SLACK_M = 1e-4
 _VOLUME_PER_AREA = DDEntity.from_id(1)
 _MM3_M2_IN_L_HA = 100
 _STEPS_IN_L_HA = round(_MM3_M2_IN_L_HA / _VOLUME_PER_AREA.bit_resolution)
@@ -45,6 +53,7 @@ class NorthGrid(NamedTuple):
     plane: LocalPlane
     cell_m: float
     codes: NDArray[np.uint8]
+    areas_m2: Numbers  # of each dose
 
 
 def files_of(out: Path) -> list[Path]:
@@ -59,29 +68,82 @@ def files_of(out: Path) -> list[Path]:
 
 
 def lay_north_grid(prescription: Prescription) -> NorthGrid:
-    """A cell gets the highest dose that it overlaps, and none unless all of it is allowed."""
-    rows, section_m = prescription.limits.plane, prescription.plan.spraying.section_width_m
+    """A cell gets the highest dose that it overlaps, and none unless all of it is allowed.
+
+    Under slanted rows that takes more liquid, so the cells shrink until it is little more. If the
+    largest grid is still too coarse for that, each cell gets the dose at its middle.
+    """
+    rows, spraying = prescription.limits.plane, prescription.plan.spraying
     allowed = shapely.transform(prescription.limits.allowed, rows.to_lon_lat)
     west, south, _, _ = allowed.bounds
     plane = LocalPlane(south, west)
     allowed = shapely.transform(allowed, plane.from_lon_lat)
-    finest_m = max(_FINEST_CELL_M, max(allowed.bounds) / SURE_GRID_CELLS)
-    is_slanted = rows.direction_deg % 90 != 0
-    cell_m = section_m / max(2 if is_slanted else 1, int(section_m / finest_m))
+    span_m, section_m = max(allowed.bounds), spraying.section_width_m
+    if not (most := int(section_m / max(span_m / spraying.max_grid_cells, _FINEST_CELL_M))):
+        raise WeedscoutError(
+            f"a grid with a cell for each section would have more than {spraying.max_grid_cells:g} "
+            "cells along a side; give a larger max_grid_cells, or write .shp"
+        )
+    rates_l_ha = np.array([dose.rate_l_ha for dose in prescription.doses])
+    wanted = rates_l_ha @ prescription.dose_areas_m2
+    count = min(max(1, int(section_m / max(_FINE_CELL_M, span_m / SURE_GRID_CELLS))), most)
+    while True:
+        grid = _north_grid(prescription, plane, allowed, section_m / count, covers=True)
+        excess = rates_l_ha @ grid.areas_m2 - wanted
+        if abs(excess) <= _VOLUME_TOLERANCE * wanted or (count == most and excess < 0):
+            return grid
+        if count == most:
+            return _north_grid(prescription, plane, allowed, grid.cell_m, covers=False)
+        count = min(math.ceil(count * _REFINEMENT), most)
 
-    y, x = np.nonzero((area_m2 := covered_m2(prescription.field, allowed, cell_m)) > 0)
-    is_whole = area_m2[y, x] > cell_m**2 * (1 - 1e-8)
-    y, x = y[is_whole], x[is_whole]
-    middles = rows.from_lon_lat(plane.to_lon_lat((np.column_stack([x, y]) + 0.5) * cell_m))
-    angle = math.radians(rows.direction_deg)
-    reach_m = (abs(math.cos(angle)) + abs(math.sin(angle))) * cell_m / 2 - 1e-4
-    # No wider than a section, a cell overlaps at most two of them each way.
-    ends = [((middles + way) // section_m).astype(np.int32) for way in (-reach_m, reach_m)]
-    codes = np.zeros(area_m2.shape, np.uint8)
-    for across, along in product(ends, ends):
-        at = np.ravel_multi_index((along[:, 1], across[:, 0]), prescription.codes.shape, "clip")
-        codes[y, x] = np.maximum(codes[y, x], prescription.codes.flat[at])
-    return NorthGrid(plane, cell_m, codes)
+
+def _north_grid(
+    prescription: Prescription,
+    plane: LocalPlane,
+    allowed: shapely.Geometry,
+    cell_m: float,
+    covers: bool,
+) -> NorthGrid:
+    rows, section_m = prescription.limits.plane, prescription.plan.spraying.section_width_m
+    codes = _whole_cells(allowed, cell_m)
+    height, width = codes.shape
+    # Both planes are linear in degrees, so a cell's place among the rows is a sum of two terms.
+    steps = np.array([(0.5, 0.5), (1.5, 0.5), (0.5, 1.5)]) * cell_m
+    first, *others = rows.from_lon_lat(plane.to_lon_lat(steps)) / section_m
+    east, north = others - first
+    reach = (abs(east) + abs(north)) / 2 - _SLACK_M / section_m
+    by_column = np.outer(east, np.arange(width))[:, None]
+    last = np.array(prescription.codes.shape[::-1])[:, None, None] - 1
+    counts = np.zeros(len(prescription.doses))
+    for start in range(0, height, _ROWS_AT_ONCE):
+        band = codes[start : start + _ROWS_AT_ONCE]
+        by_row = first[:, None] + np.outer(north, np.arange(start, start + len(band)))
+        # No wider than a section, a cell overlaps at most three of them each way.
+        shifts = [-reach, reach, *[0 * reach] * int(reach.max() > 0.5)] if covers else [0 * reach]
+        ends = [
+            (by_column + (by_row + shift[:, None])[..., None]).astype(np.int32).clip(0, last)
+            for shift in shifts
+        ]
+        band *= np.max([prescription.codes[y, x] for (x, _), (_, y) in product(ends, ends)], axis=0)
+        counts += np.bincount(band.ravel(), minlength=len(counts))
+    return NorthGrid(plane, cell_m, codes, counts * cell_m**2)
+
+
+def _whole_cells(allowed: shapely.Geometry, cell_m: float) -> NDArray[np.uint8]:
+    """1 where a cell's middle is inside, and not where a cell would sweep along an edge."""
+    rings = shapely.get_rings(polygons_of(allowed))
+    points, ring = shapely.get_coordinates(rings, return_index=True)
+    edges = np.stack([points[:-1], points[1:]], axis=1)[ring[:-1] == ring[1:]]
+    square = np.array(list(product((-1, 1), repeat=2))) * (cell_m / 2 - _SLACK_M)
+    swept = shapely.convex_hull(shapely.linestrings((edges[:, :, None] + square).reshape(-1, 8, 2)))
+    width, height = np.ceil(np.array(allowed.bounds[2:]) / cell_m).astype(int).tolist()
+    cells: NDArray[np.uint8] = features.rasterize(
+        [(allowed, 1), *((shape, 0) for shape in swept)],
+        (height, width),
+        transform=Affine.scale(cell_m),
+        dtype=np.uint8,
+    )
+    return cells
 
 
 def write_task_data(prescription: Prescription, grid: NorthGrid, out: Path) -> None:
@@ -156,7 +218,8 @@ def _describe_task(prescription: Prescription, grid: iso.Grid) -> iso.Iso11783Ta
             product_id_ref=liquid.id,
             value_presentation_id_ref=litres.id,
         )
-        title += f", {unknown[code]:.0f} unknown" if unknown[code] else ""
+        if unknown[code] and state != UNKNOWN:
+            title += f", {unknown[code]:.0f} unknown"
         zones.append(iso.TreatmentZone(code=code, designator=title, process_data_variables=[rate]))
     task = iso.Task(
         id="TSK1",

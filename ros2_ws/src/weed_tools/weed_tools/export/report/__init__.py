@@ -1,7 +1,7 @@
 """One HTML file that needs nothing else. docs/maps.md describes it."""
 
+from itertools import compress
 from pathlib import Path
-from typing import Any
 
 import jinja2
 import numpy as np
@@ -9,13 +9,13 @@ import numpy as np
 from weed_core import __version__
 from weed_core.common.files import write_atomically
 from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED, is_background
-from weed_tools.export.field_map import FieldMap
+from weed_tools.export.field_map import WHOLLY_SEEN, FieldMap
 from weed_tools.export.report import figures, plots
 from weed_tools.export.report.drawing import draw
 from weed_tools.export.report.examples import OTHERS, find_examples
+from weed_tools.export.report.watched import choose_watched, describe_watched
 
 _ROLE_ORDER = [WEED, SUSPECTED, UNKNOWN, CROP]
-_MAX_LISTED_SUSPECTS = 30
 
 
 def write_report(field: FieldMap, out: Path, cell_m: float) -> None:
@@ -27,15 +27,19 @@ def write_report(field: FieldMap, out: Path, cell_m: float) -> None:
         lstrip_blocks=True,
     )
     pages.filters |= {"figure": figures.figure, "area": figures.area, "distance": figures.length}
+    pages.filters["moment"] = figures.moment
     pages.tests["background"] = is_background
     rows = zip(field.totals, map(figures.css, figures.colours_of(field)), strict=True)
+    watched = choose_watched(field)
     page = pages.get_template("report.html").render(
         field=field,
         totals=sorted(rows, key=lambda row: (_ROLE_ORDER.index(row[0].role), -row[0].placed)),
-        drawing=draw(field, cell_m) if field.seen_m2 or len(field.positions) else None,
+        drawing=draw(field, cell_m, watched) if field.seen_m2 or len(field.positions) else None,
         wanted_cell_m=cell_m,
         uncertainty_m=_uncertainty_m(field),
-        suspects=_suspects(field),
+        watched=describe_watched(field, watched),
+        watched_totals=list(compress(field.totals, field.is_watched)),
+        is_partly_seen=field.seen_m2 and field.seen_share < WHOLLY_SEEN,
         examples=find_examples(field),
         other_photos=OTHERS,
         outings=plots.plot_sensors(field.surveys),
@@ -50,15 +54,3 @@ def _uncertainty_m(field: FieldMap) -> list[float]:
     """The median and the 95th percentile, or nothing."""
     known = field.plants.uncertainty_m[np.isfinite(field.plants.uncertainty_m)]
     return np.percentile(known, [50, 95]).tolist() if len(known) else []
-
-
-def _suspects(field: FieldMap) -> list[tuple[Any, ...]]:
-    """The likeliest, each with its label, score, position and uncertainty."""
-    plants = field.plants
-    found = np.flatnonzero(plants.role == SUSPECTED)
-    found = found[np.argsort(-plants.score[found], kind="stable")[:_MAX_LISTED_SUSPECTS]]
-    places = plants.position[found]
-    if field.crs is not None:
-        places = field.to_degrees(places)
-    columns = plants.label[found], plants.score[found], places, plants.uncertainty_m[found]
-    return list(zip(*columns, strict=True))

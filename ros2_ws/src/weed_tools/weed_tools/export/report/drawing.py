@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
-from weed_core.common.roles import SUSPECTED, WEED
+from weed_core.common.roles import WEED
 from weed_core.runs.survey import Numbers
-from weed_tools.export.field_map import FieldMap, Polygons
+from weed_tools.export.field_map import FieldMap, Indices, Polygons
 from weed_tools.export.grid import ALL_WEEDS, DensityGrid
 from weed_tools.export.report.density import DensityImage, shade
 from weed_tools.export.report.figures import colours_of, css, round_down
-from weed_tools.export.report.view import PageView
+from weed_tools.export.report.view import PageView, Pin
 
 MAX_DOTS = 3000  # in a layer
 _MAX_DOTS_IN_ALL = 40_000
@@ -33,7 +33,6 @@ class Dots(NamedTuple):
     name: str
     colour: str
     path: str
-    is_suspected: bool
 
 
 class ReportLayer(NamedTuple):
@@ -42,6 +41,7 @@ class ReportLayer(NamedTuple):
     dots: list[Dots]
     dot_count: int
     is_crowded: bool  # so that some of its plants have no dots
+    is_cover: bool = False
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,15 @@ class Drawing:
     outline: str  # of the seen ground; empty where only the cells can show it
     path: str
     shows_path: bool
+    pins: list[Pin]
 
     @property
     def scale_m(self) -> float:
         return round_down(self.view.width_m / 3)
 
 
-def draw(field: FieldMap, cell_m: float) -> Drawing:
+def draw(field: FieldMap, cell_m: float, watched: Indices) -> Drawing:
+    """The `watched` plants get numbers, from 1."""
     cell_m = _readable_cell_m(field, cell_m) if field.seen_m2 else cell_m
     view = PageView(field, cell_m)
     field = view.field
@@ -67,13 +69,15 @@ def draw(field: FieldMap, cell_m: float) -> Drawing:
     if 2 * field.seen_m2 < _MIN_PASS_WIDTH * view.width_m * shapely.length(rings).sum():
         rings = rings[:0]
     paths = np.array([shapely.linestrings(path) for path in field.paths if len(path) > 1], object)
+    outline = view.lines(_simplified(rings, view.unit_m, _MAX_OUTLINE_ERROR_M))
     return Drawing(
         view,
         grid,
-        _layers(field, view, grid),
-        view.lines(_simplified(rings, view.unit_m, _MAX_OUTLINE_ERROR_M)),
+        _layers(field, view, grid, bool(outline)),
+        outline,
         view.lines(_simplified(paths, view.unit_m, view.span_m)),
         shows_path=shapely.length(paths).sum() < _MAX_CROSSINGS * view.span_m,
+        pins=view.pins(field.positions[watched]),
     )
 
 
@@ -84,29 +88,28 @@ def _readable_cell_m(field: FieldMap, cell_m: float) -> float:
     return cell_m * math.ceil(max(least_m, span_m / _MAX_CELLS_ACROSS) / cell_m)
 
 
-def _layers(field: FieldMap, view: PageView, grid: DensityGrid | None) -> list[ReportLayer]:
-    colours, totals = colours_of(field), field.totals
-    weeds = [kind for kind, total in enumerate(totals) if total.role == WEED]
-    suspects = [kind for kind, total in enumerate(totals) if total.role == SUSPECTED]
+def _layers(
+    field: FieldMap, view: PageView, grid: DensityGrid | None, is_outlined: bool
+) -> list[ReportLayer]:
+    colours, totals, weeds = colours_of(field), field.totals, field.kinds_with(WEED)
     most_dots = 0 if field.of_tiles else min(MAX_DOTS, _MAX_DOTS_IN_ALL // len(totals))
 
     def dots(kind: int) -> Dots:
         path = view.dots(field.positions[field.kind_indices == kind])
-        return Dots(totals[kind].name, css(colours[kind]), path, kind in suspects)
+        return Dots(totals[kind].name, css(colours[kind]), path)
 
-    def placed(kinds: list[int]) -> int:
-        return sum(totals[kind].placed for kind in kinds)
-
-    # Suspects are what a reader must not miss, so they are also marked among all weeds.
-    contents = [(ALL_WEEDS, _ALL_WEEDS_COLOUR, [weeds, suspects])]
-    contents += [(t.name, colours[kind], [[kind]]) for kind, t in enumerate(totals) if t.placed]
+    contents = [(ALL_WEEDS, _ALL_WEEDS_COLOUR, weeds)]
+    contents += [(t.name, colours[n], [n]) for n, t in enumerate(totals) if t.placed or t.cover]
     layers = []
-    for name, colour, groups in contents:
-        density = shade(grid, grid.amount_of_kinds(groups[0]), colour) if grid else None
-        few = [kind for group in groups if placed(group) <= most_dots for kind in group]
-        drawn = [dots(kind) for kind in few if totals[kind].placed]
-        is_crowded = not field.of_tiles and placed(few) < sum(map(placed, groups))
-        layers.append(ReportLayer(name, density, drawn, placed(few), is_crowded))
+    for name, colour, kinds in contents:
+        density = shade(grid, kinds, colour, is_outlined) if grid else None
+        count = sum(totals[kind].placed for kind in kinds)
+        drawn = [dots(kind) for kind in kinds if totals[kind].placed and count <= most_dots]
+        is_crowded = not field.of_tiles and count > most_dots
+        layers.append(ReportLayer(name, density, drawn, count, is_crowded))
+    if grid and field.has_cover:
+        cover = shade(grid, weeds, _ALL_WEEDS_COLOUR, is_outlined, by_count=False)
+        layers.append(ReportLayer("weed cover", cover, [], 0, is_crowded=False, is_cover=True))
     return layers
 
 

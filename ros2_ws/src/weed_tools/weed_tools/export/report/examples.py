@@ -36,6 +36,10 @@ def find_examples(field: FieldMap) -> dict[str, list[str]]:
     return {name: urls for name, urls in found.items() if urls}
 
 
+def photo_url(path: Path) -> str:
+    return jpeg_url(fit_within(read_photo(path), _SIDE_PX))
+
+
 def _kept_photos(run: Survey, kinds: list[Kind]) -> Iterator[tuple[Kind | None, object, Path]]:
     """A photo shows what its plant was counted as. Failing that, its folder or name may say."""
     patterns = f"{SUSPECTED_PLANTS}/*", f"{PLANTS}/*/*"
@@ -51,6 +55,7 @@ def _kept_photos(run: Survey, kinds: list[Kind]) -> Iterator[tuple[Kind | None, 
         suspect = match["label"] if match else None
         label = suspect or path.parent.name.removeprefix(f"{UNCHECKED}-")
         kind = counted.get(number) or named.get((_folded(label), bool(suspect)))
+        kind = kind or named.get((_folded(label), False))
         yield kind, path if number is None else number, path
 
 
@@ -64,6 +69,6 @@ def _spread(paths: list[Path], count: int) -> list[str]:
     for part in np.array_split(np.array(paths, object), count):
         for path in part:
             with suppress(BadImageError):
-                urls.append(jpeg_url(fit_within(read_photo(path), _SIDE_PX)))
+                urls.append(photo_url(path))
                 break
     return urls

@@ -2,6 +2,7 @@
 
 import base64
 import math
+from datetime import datetime, timezone
 
 import cv2
 import numpy as np
@@ -28,6 +29,10 @@ def length(length_m: float) -> str:
     return f"{figure(100 * length_m)} cm" if 0 < length_m < 1 else f"{figure(length_m)} m"
 
 
+def moment(time_s: float, pattern: str = "%Y-%m-%d %H:%M:%S UTC") -> str:
+    return datetime.fromtimestamp(time_s, timezone.utc).strftime(pattern)
+
+
 def round_down(value: float) -> float:
     """To 1, 2 or 5 times a power of ten."""
     power = 10.0 ** math.floor(math.log10(value * (1 + 1e-9)))
@@ -42,7 +47,7 @@ def colours_of(field: FieldMap) -> list[Rgb]:
     return [taken[label] for label, _ in field.kinds]
 
 
-def css(colour: Rgb) -> str:
+def css(colour: tuple[int, ...]) -> str:
     return f"#{bytes(colour).hex()}"
 
 

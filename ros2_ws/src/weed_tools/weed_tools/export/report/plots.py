@@ -1,13 +1,13 @@
 """Sensor readings over time."""
 
 import math
-from datetime import datetime, timezone
 from typing import NamedTuple
 
 import numpy as np
 
 from weed_core.runs.survey import Numbers, Survey
-from weed_tools.export.report.figures import figure, round_down
+from weed_tools.export.report.figures import figure, moment, round_down
+from weed_tools.export.run_dates import run_dates
 
 WIDTH, HEIGHT = 260, 100
 MAX_OUTINGS = 20
@@ -20,8 +20,6 @@ _SENSORS = {
 _GAP_INTERVALS = 3
 # On one axis, drives that are days apart would each be a sliver.
 _NEW_OUTING_S = 4 * 3600
-# Outside these, a stamp counts from the start of a recording, or is wrong.
-_CLOCK_STAMPS = (1e9, 1e10)
 
 
 class Plot(NamedTuple):
@@ -35,15 +33,16 @@ class Plot(NamedTuple):
 
 
 class Outing(NamedTuple):
-    day: str  # empty where the stamps are not the time of day
+    day: str
     start: str
     end: str
     plots: list[Plot]
 
 
 def plot_sensors(runs: list[Survey]) -> list[Outing]:
+    dated = [run_dates(run).readings for run in runs]
     series = {
-        name: [_readings(run.sensors[name], factor) for run in runs if name in run.sensors]
+        name: [_readings(run[name], factor) for run in dated if name in run]
         for name, (_, _, factor) in _SENSORS.items()
     }
     stamps = np.sort(np.concatenate([[], *(one[:, 0] for each in series.values() for one in each)]))
@@ -96,8 +95,5 @@ def _line(x: Numbers, y: Numbers, after_gap: Numbers) -> str:
 
 
 def _times(start: float, end: float) -> tuple[str, str, str]:
-    if not _CLOCK_STAMPS[0] < start < _CLOCK_STAMPS[1]:
-        return "", f"{figure(start)} s", f"{figure(end)} s"
-    first, last = (datetime.fromtimestamp(stamp, timezone.utc) for stamp in (start, end))
-    days = dict.fromkeys(f"{moment:%Y-%m-%d}" for moment in (first, last))
-    return " to ".join(days), f"{first:%H:%M:%S}", f"{last:%H:%M:%S} UTC"
+    days = dict.fromkeys(moment(time_s, "%Y-%m-%d") for time_s in (start, end))
+    return " to ".join(days), moment(start, "%H:%M:%S"), moment(end, "%H:%M:%S UTC")

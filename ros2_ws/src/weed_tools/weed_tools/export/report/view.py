@@ -24,6 +24,13 @@ class Row(NamedTuple):
     to_m: float
 
 
+class Pin(NamedTuple):
+    number: int
+    row: int
+    left: float  # in percent of that row
+    top: float
+
+
 class PageView:
     """`field` is in metres to the right and up the page, whose own y runs down."""
 
@@ -53,6 +60,8 @@ class PageView:
         # A tall field is padded to a square, to fit on a screen.
         side_m = 0 if count > 1 else max(margin_m, (height_m - row_m) / 2)
         self.width_m: float = row_m + 2 * side_m
+        self.aspect: float = self.width_m / (height_m + 2 * margin_m)  # of a row
+        self._row_m, self._margins_m = row_m, (side_m, margin_m)
         self.rows = []
         for start_m in np.arange(0, 0.999 * width_m, row_m).tolist():
             box = (start_m - side_m, -margin_m, self.width_m, height_m + 2 * margin_m)
@@ -62,6 +71,15 @@ class PageView:
     def place(self, positions: Numbers) -> Numbers:
         placed: Numbers = (positions - self._top_left) * (1, -1) / self.unit_m
         return placed
+
+    def pins(self, positions: Numbers) -> list[Pin]:
+        pins = []
+        for number, (x, y) in enumerate((self.place(positions) * self.unit_m).tolist(), start=1):
+            row = min(max(int(x // self._row_m), 0), len(self.rows) - 1)
+            left = 100 * (x - row * self._row_m + self._margins_m[0]) / self.width_m
+            top = 100 * (y + self._margins_m[1]) / self.width_m * self.aspect
+            pins.append(Pin(number, row, round(left, 3), round(top, 3)))
+        return pins
 
     def frame(self, grid: DensityGrid) -> dict[str, float]:
         """The attributes of an SVG image with a pixel for each cell."""

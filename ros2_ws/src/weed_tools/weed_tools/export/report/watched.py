@@ -1,0 +1,45 @@
+"""The plants of watched species, sure or suspected, numbered for a walk to them."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from weed_core.common.errors import BadImageError
+from weed_core.common.roles import SUSPECTED
+from weed_core.runs.reading import suspect_photos
+from weed_tools.export.field_map import FieldMap, Indices
+from weed_tools.export.gpx import in_turns
+from weed_tools.export.report.examples import photo_url
+
+MAX_LISTED = 500
+
+
+class WatchedPlant(NamedTuple):
+    label: str
+    is_suspected: bool
+    position: list[float]  # longitude and latitude, or x and y
+    score: float  # these two are NaN for a tile
+    uncertainty_m: float
+    photo_url: str  # empty if the run has none of it
+
+
+def choose_watched(field: FieldMap) -> Indices:
+    """Into the field's positions, in the order in which they were passed."""
+    return np.sort(in_turns(field, set(np.flatnonzero(field.is_watched).tolist()))[:MAX_LISTED])
+
+
+def describe_watched(field: FieldMap, chosen: Indices) -> list[WatchedPlant]:
+    photos = [suspect_photos(run.folder) for run in field.surveys]
+    positions = field.to_degrees(field.positions[chosen]) if field.crs else field.positions[chosen]
+    plants = []
+    for index, position in zip(chosen.tolist(), positions.tolist(), strict=True):
+        label, role = field.kinds[field.kind_indices[index]]
+        score, uncertainty_m, url = np.nan, np.nan, ""
+        if not field.of_tiles:
+            score, uncertainty_m = field.plants.score[index], field.plants.uncertainty_m[index]
+            if photo := photos[field.plant_runs[index]].get(field.plants.id[index]):
+                with suppress(BadImageError):
+                    url = photo_url(photo)
+        plants.append(WatchedPlant(label, role == SUSPECTED, position, score, uncertainty_m, url))
+    return plants
