@@ -234,6 +234,7 @@ KML = '<kml xmlns="http://www.opengis.net/kml/2.2"><Document>{}</Document></kml>
         ("a.json", features(GOOD, {"type": "Point", "coordinates": RING[0][::-1]}), "swapped"),
         ("a.kml", KML.format(f"<Placemark>{POINT}{POINT}</Placemark>"), "not standard"),
         ("a.kml", KML.format(f"<Placemark>{POINT}</Placemark><NetworkLink/>"), "links to"),
+        ("a.csv", "latitude,longitude\n52.14,9.93", "table without shapes"),
         ("a.zip", "not an archive", "not a zip file"),
         ("a.xml", '<ISO11783_TaskData><XFR A="PFD00001"/></ISO11783_TaskData>', "needs PFD00001"),
         ("a.xml", "<ISO11783_TaskData><PFD><PLN><LSG/></PLN></PFD></ISO11783_TaskData>", "binary"),

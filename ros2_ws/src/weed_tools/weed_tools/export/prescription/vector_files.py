@@ -123,6 +123,8 @@ def _read(path: Path, layer: str) -> Iterator[Features]:
             for index, (name, has_shapes) in enumerate(layers)
             if has_shapes and layer in ("", name)
         ]
+        if not layer and not read:
+            raise ValueError(f"{path.name} is a table without shapes")
         if not layer or len(layers) == len(read):
             _refuse_lost_shapes(path, join(read).shape)
         yield from read
