@@ -85,7 +85,13 @@ def read_features(name: str, folder: Path) -> Features:
         cause = "its coordinates do not fit its coordinate system; assign the right one in a GIS"
     except UnicodeEncodeError:
         cause = "its path is not UTF-8; rename the file or its folder"
-    except (ValueError, BadZipFile, ElementTree.ParseError, expat.ExpatError, RuntimeError) as error:
+    except (
+        ValueError,
+        BadZipFile,
+        ElementTree.ParseError,
+        expat.ExpatError,
+        RuntimeError,
+    ) as error:
         cause = str(error)
     raise WeedscoutError(f"cannot use {path}: {cause}")
 

@@ -13,7 +13,7 @@ from weed_tools.export.field_map import FieldMap, Indices, Polygons
 from weed_tools.export.grid import ALL_WEEDS, DensityGrid
 from weed_tools.export.report.density import DensityImage, shade
 from weed_tools.export.report.figures import colours_of, css, round_down
-from weed_tools.export.report.view import PageView, Pin
+from weed_tools.export.report.view import MapPin, PageView
 
 MAX_DOTS = 3000  # in a layer
 _MAX_DOTS_IN_ALL = 40_000
@@ -52,7 +52,7 @@ class Drawing:
     outline: str  # of the seen ground; empty where only the cells can show it
     path: str
     shows_path: bool
-    pins: list[Pin]
+    pins: list[MapPin]
 
     @property
     def scale_m(self) -> float:

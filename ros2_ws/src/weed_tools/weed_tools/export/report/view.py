@@ -24,7 +24,7 @@ class Row(NamedTuple):
     to_m: float
 
 
-class Pin(NamedTuple):
+class MapPin(NamedTuple):
     number: int
     row: int
     left: float  # in percent of that row
@@ -72,13 +72,13 @@ class PageView:
         placed: Numbers = (positions - self._top_left) * (1, -1) / self.unit_m
         return placed
 
-    def pins(self, positions: Numbers) -> list[Pin]:
+    def pins(self, positions: Numbers) -> list[MapPin]:
         pins = []
         for number, (x, y) in enumerate((self.place(positions) * self.unit_m).tolist(), start=1):
             row = min(max(int(x // self._row_m), 0), len(self.rows) - 1)
             left = 100 * (x - row * self._row_m + self._margins_m[0]) / self.width_m
             top = 100 * (y + self._margins_m[1]) / self.width_m * self.aspect
-            pins.append(Pin(number, row, round(left, 3), round(top, 3)))
+            pins.append(MapPin(number, row, round(left, 3), round(top, 3)))
         return pins
 
     def frame(self, grid: DensityGrid) -> dict[str, float]:
