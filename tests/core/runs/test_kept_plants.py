@@ -8,8 +8,10 @@ from tests.support.models import colour_head, write_colour_model
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, soil, write_video
 from weed_core.common.labels import as_file_name
 from weed_core.common.run_files import RUN_FILE
+from weed_core.detection.main_plant import MainPlantFinder
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.photos import read_photo, write_photo
+from weed_core.runs.contact_sheet import contact_sheet
 from weed_core.runs.reservoir import Reservoir
 from weed_tools.datasets.reading import read_dataset
 
@@ -112,8 +114,8 @@ def test_a_crop_that_the_model_lacks_is_refused_before_the_run_starts(tmp_path, 
 def run(tmp_path):
     """As a power cut left it, and a user then began to sort it."""
     (tmp_path / RUN_FILE).write_text(json.dumps({"format_version": 1}))
-    names = "Maize", "maize (2)", "Maize-3", "Weed 1", "unknown", "unnamed", "unchecked-Maize"
-    for name in names:
+    names = "Maize", "maize (2)", "unnamed-03 Maize", "Cirsium 1", "Cirsium 2", "DKC 3939"
+    for name in (*names, "unknown", "unknown 2", "unnamed", "unchecked-Maize"):
         for i, colour in enumerate([YELLOW_GREEN, BLUE_GREEN] * 2):
             write_photo(tmp_path / "plants" / name / f"{i}.jpg", disc(colour, seed=i))
     (tmp_path / "plants" / "unnamed" / "empty.jpg").touch()
@@ -122,7 +124,27 @@ def run(tmp_path):
 
 def test_only_named_groups_are_a_data_set(run):
     labels = [example.label for example in read_dataset(run).examples]
-    assert sorted(labels) == 12 * ["Maize"] + 4 * ["Weed 1"]
+    assert sorted(labels) == 8 * ["Cirsium"] + 4 * ["DKC 3939"] + 12 * ["Maize"]
+
+
+def test_a_folder_named_after_a_class_of_the_run_is_that_class(run):
+    classes = ["Cirsium 1", "Poa (L.)"]
+    (run / RUN_FILE).write_text(json.dumps({"format_version": 3, "classes": classes}))
+    (run / "plants" / "unchecked-Maize").rename(run / "plants" / f"{as_file_name(classes[1])} 2")
+    assert {example.label for example in read_dataset(run).examples} > set(classes)
+
+
+def test_a_contact_sheet_shows_each_file_name_and_outlines_the_plant_in_the_middle(tmp_path):
+    photo = soil(220, 220)
+    photo[55:165, 55:165], photo[:50, :50] = disc(YELLOW_GREEN, size=110), disc(BLUE_GREEN, size=50)
+    sheets = []
+    for name in ("000001-7.png", "000002-9.png"):
+        write_photo(tmp_path / name, photo)
+        sheets.append(contact_sheet([tmp_path / name], MainPlantFinder(1)))
+    assert (sheets[0][:-110] != sheets[1][:-110]).any()
+    outline = np.argwhere((sheets[0][-110:, :110] == 255).all(axis=2))
+    assert len(outline) > 100
+    assert np.abs(outline - 55).max() < 32
 
 
 def test_grouping_again_loses_nothing_and_leaves_named_groups(run):

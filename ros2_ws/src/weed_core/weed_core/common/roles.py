@@ -34,6 +34,12 @@ def is_fallow(crops: Sequence[str]) -> bool:
     return [*map(fold_label, crops)] == [NO_CROP]
 
 
+def lacks_crop(labels: Sequence[str], roles: Sequence[str]) -> bool:
+    """Then some species is neither the crop nor a weed."""
+    pairs = zip(labels, roles, strict=True)
+    return CROP not in roles and any(r == UNKNOWN and not is_background(x) for x, r in pairs)
+
+
 def assign_roles(
     labels: Sequence[str],
     crops: Sequence[str],

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from weed_core.common.errors import WeedscoutError
+from weed_core.common.roles import lacks_crop
 from weed_core.detection.detector import Detector, DetectorSettings, Regions
 from weed_core.detection.plant_detector import PlantDetector
 from weed_core.imaging.frame import Pixels
@@ -14,6 +16,14 @@ from weed_core.inference.model import Model
 class ClassifyingDetector(Detector):
     def __init__(self, model: Model, outliner: Model, settings: DetectorSettings) -> None:
         super().__init__(model, settings)
+        if lacks_crop(model.metadata.labels, model.metadata.roles) and not (
+            settings.crop or self.watched
+        ):
+            raise WeedscoutError(
+                f"{model.path} does not say which class is the crop, so no plant would count as a "
+                f"weed: give the crop, or none for fallow; the classes are "
+                f"{', '.join(model.metadata.labels)}"
+            )
         self._outliner = PlantDetector(outliner, replace(settings, crop="", watch=""))
         self._classifier = Classifier(model)
 

@@ -4,12 +4,17 @@ import re
 from pathlib import Path
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.common.labels import fold_label
+from weed_core.common.labels import as_file_name, fold_label
 from weed_core.common.roles import UNKNOWN
-from weed_core.common.run_files import RUN_FILE
+from weed_core.common.run_files import RUN_FILE, UNNAMED
 from weed_core.imaging.photos import find_photos, is_clutter
 from weed_core.runs.example import Dataset, Example, split_called
 from weed_core.runs.folders import awaits_name
+from weed_core.runs.lineage import model_classes
+
+# In a run, several groups may show one species, but only one folder can have its name. A longer
+# number is a variety's.
+_GROUP_NUMBER = re.compile(rf"^{UNNAMED}(-\d+)?[\s_-]+|[\s_#-]*\(?(?<!\d)\d{{1,2}}\)?$")
 
 
 def read_class_folders(folder: Path) -> Dataset:
@@ -27,17 +32,20 @@ def read_class_folders(folder: Path) -> Dataset:
 
 
 def _labels_of(folders: list[Path]) -> dict[Path, str]:
-    """In a run, several groups may show one species, but only one folder can have its name."""
     named = [folder for folder in folders if not awaits_name(folder.name)]
-    if not (folders[0].absolute().parent.parent / RUN_FILE).exists():
+    run = folders[0].absolute().parent.parent
+    if not (run / RUN_FILE).exists():
         return {folder: folder.name for folder in named}
-    names = {fold_label(folder.name) for folder in named}
+    # A class's own folder in a run has only the characters that every disk allows.
+    classes = model_classes(run)
+    known = {fold_label(name): c for c in classes for name in (as_file_name(c), c)}
 
     def label(name: str) -> str:
-        plain = re.sub(r"[\s_-]*\(?\d+\)?$", "", name)
-        return plain if fold_label(plain) in names else name
+        plain = _GROUP_NUMBER.sub("", name) or name
+        return known.get(fold_label(name)) or known.get(fold_label(plain), plain)
 
-    return {f: label(f.name) for f in named if fold_label(label(f.name)) != UNKNOWN}
+    labels = {folder: label(folder.name) for folder in named}
+    return {folder: label for folder, label in labels.items() if fold_label(label) != UNKNOWN}
 
 
 def split_folders(folder: Path) -> dict[Path, str]:

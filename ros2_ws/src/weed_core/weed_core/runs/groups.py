@@ -11,15 +11,15 @@ import numpy as np
 from weed_core.common.errors import BadImageError
 from weed_core.common.run_files import PLANTS, SHEETS, UNNAMED
 from weed_core.config.defaults import BACKBONE
+from weed_core.detection.main_plant import MainPlantFinder
 from weed_core.imaging.photos import is_clutter, is_photo, read_photo, write_photo
-from weed_core.imaging.resize import resize
 from weed_core.inference.head import Floats
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer
+from weed_core.runs.contact_sheet import contact_sheet
 from weed_core.runs.folders import awaits_name, is_unnamed
 from weed_core.runs.likeness import sort_by_likeness
-
-_SHEET_COLUMNS, _SHEET_ROWS, _CELL_PX = 8, 5, 112
+from weed_core.runs.lineage import teach_command
 
 
 class Grouper:
@@ -61,7 +61,7 @@ class Grouper:
         return (
             f"{len(points)} unknown or doubtful plant(s) are in {len(members)} group(s) in "
             f"{self._plants}; {self._sheets} shows them. Rename a group's folder to its species, "
-            f"then: weedscout teach {self._plants.parent} --out field.onnx --crop SPECIES"
+            f"then: {teach_command(self._plants.parent)}"
         )
 
     @cached_property
@@ -69,6 +69,10 @@ class Grouper:
         # The run's own model has learnt to ignore whatever does not tell its species apart.
         model = Model(BACKBONE, threads=1)
         return model, Preparer(model.metadata.input_size, model.metadata.enhancement)
+
+    @cached_property
+    def _find_plant(self) -> MainPlantFinder:
+        return MainPlantFinder()
 
     def _describe(self, photo: Path) -> Floats | None:
         """None for a photo that has made room for another, or that a power cut left empty."""
@@ -84,17 +88,8 @@ class Grouper:
         return sorted(p for p in self._plants.glob("*") if p.is_dir() and awaits_name(p.name))
 
     def _write_sheet(self, name: str, photos: Sequence[Path]) -> None:
-        """An even sample, so that the least typical show too."""
-        count = min(len(photos), _SHEET_COLUMNS * _SHEET_ROWS)
-        if not count:
-            return
-        rows, columns = -(-count // _SHEET_COLUMNS), min(count, _SHEET_COLUMNS)
-        cells = np.zeros((rows * columns, _CELL_PX, _CELL_PX, 3), np.uint8)
-        for cell, index in enumerate(np.linspace(0, len(photos) - 1, count).round().astype(int)):
-            with suppress(BadImageError):
-                cells[cell, 1:-1, 1:-1] = resize(read_photo(photos[index]), *[_CELL_PX - 2] * 2)
-        sheet = cells.reshape(rows, columns, _CELL_PX, _CELL_PX, 3).swapaxes(1, 2)
-        write_photo(self._sheets / f"{name}.jpg", sheet.reshape(rows * _CELL_PX, -1, 3), 75)
+        if photos:
+            write_photo(self._sheets / f"{name}.jpg", contact_sheet(photos, self._find_plant), 70)
 
 
 def _photos_in(folder: Path) -> list[Path]:

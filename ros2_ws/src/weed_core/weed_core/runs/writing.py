@@ -24,6 +24,7 @@ from weed_core.imaging.photos import write_photo
 from weed_core.pipeline import Pipeline
 from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.groups import Grouper
+from weed_core.runs.lineage import describe_model
 from weed_core.runs.reading import read_description
 from weed_core.runs.sample_collector import SampleCollector
 from weed_core.runs.unknown_rate import UnknownRateMonitor
@@ -185,6 +186,7 @@ def _write_description(folder: Path, description: dict[str, Any]) -> None:
 def _describe(pipeline: Pipeline) -> dict[str, Any]:
     return {
         "model_sha256": pipeline.model.sha256,
+        **describe_model(pipeline.model),
         "configuration": asdict(pipeline.settings),
         "watched": pipeline.watched,
     }

@@ -2,7 +2,7 @@ import json
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Optional
 
 import typer
 
@@ -35,30 +35,38 @@ def teach(
     ],
     out: ModelOutOption,
     model: Annotated[
-        str, typer.Option(metavar="M", help="Add to this model instead of making a new one.")
-    ] = BACKBONE,
+        Optional[str],
+        typer.Option(
+            metavar="M",
+            help=f"Add to this model; {BACKBONE} starts anew. By default, a run adds to the model "
+            "of yours that scanned it.",
+        ),
+    ] = None,
     crop: CropOption = None,
     credit: CreditOption = "",
     as_json: JsonOption = False,
     overwrite: OverwriteOption = False,
 ) -> None:
     """Make a model, or add species to one, from about ten photos of each."""
-    from weed_core.common.roles import WEED
-    from weed_core.inference.model import Model, refuse_model_path, write_model
+    from weed_core.common.roles import is_fallow, lacks_crop
+    from weed_core.inference.model import Model, refuse_model_path
     from weed_core.runs.example import TEST, VAL
     from weed_tools.datasets.reading import read_dataset
+    from weed_tools.teaching.succession import model_to_add_to, write_successor
     from weed_tools.teaching.teach import teach as run
 
     refuse_model_path(out)
     refuse_overwriting([out], (), overwrite)
-    base = Model(model)
+    base = Model(model or model_to_add_to(examples))
     datasets = [read_dataset(path) for path in dict.fromkeys(examples)]
     photos = [e for dataset in datasets for e in dataset.examples if e.split not in (VAL, TEST)]
     if not photos:
         raise WeedscoutError("there are val or test photos but none to learn from")
-    crops = [*(crop or ()), *(label for dataset in datasets for label in dataset.used_crops())]
+    crops = crop or []
+    if not is_fallow(crops):
+        crops = [*crops, *(label for dataset in datasets for label in dataset.used_crops())]
     taught = run(base, photos, crops, credit, partial(progress, description="Learning"))
-    write_model(out, base.path.read_bytes(), taught.metadata)
+    write_successor(out, base.path.read_bytes(), taught.metadata, say)
 
     classes = taught.scores.classes
     weak = [
@@ -71,11 +79,13 @@ def teach(
         print(json.dumps({"needs_more_photos": weak, "left_out": left_out} | asdict(taught.scores)))
     else:
         _print_table(taught, weak)
-    if WEED not in taught.metadata.roles and not crops:
-        say("Note: no class is called a weed until --crop, here or in a run, names the crop.")
+    if lacks_crop(taught.metadata.labels, taught.metadata.roles):
+        say("Note: --crop named no crop, so each run with this model must name it.")
     if len(base.metadata.labels) > 1 and taught.scores.accuracy < _POOR_ACCURACY:
-        say(f"Note: {model} tells these species apart poorly; without --model it may do better.")
-    say(f"Wrote {out}")
+        say(
+            f"Note: {base.path} tells these species apart poorly; --model {BACKBONE} may do better."
+        )
+    say(f"Wrote {out}, which knows {as_line(', '.join(taught.metadata.labels))}")
 
 
 def _print_table(taught: "Taught", weak: list[str]) -> None:

@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.common.roles import CROP, WEED, assign_roles, is_background, refuse_unknown_class
+from weed_core.common.roles import (
+    CROP,
+    WEED,
+    assign_roles,
+    is_background,
+    lacks_crop,
+    refuse_unknown_class,
+)
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import resize
 from weed_core.inference.calibration import familiar_limit, fit_temperature
@@ -64,8 +71,9 @@ def teach(
     examples = _chosen(match_labels(examples, old.labels))
     labels = old.labels + sorted({example.label for example in examples} - set(old.labels))
     old_crops = [label for label, role in zip(old.labels, old.roles, strict=True) if role == CROP]
-    on_rangeland = old.subject == "tiles" and WEED in old.roles
-    roles = assign_roles(labels, crops, old_crops, may_lack_crop=on_rangeland)
+    # On fallow or rangeland, every species is a weed, and stays one.
+    knows_weeds = WEED in old.roles and not lacks_crop(old.labels, old.roles)
+    roles = assign_roles(labels, crops, old_crops, may_lack_crop=knows_weeds)
     classes = np.array([labels.index(example.label) for example in examples])
     points = _views(model, progress(examples), len(examples))
 
