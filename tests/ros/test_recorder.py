@@ -116,3 +116,29 @@ def test_a_video_at_full_speed_waits_for_a_slow_recorder(graph, tmp_path, colour
     robot = graph.start(wrapper=wrapper, speed=0, record=True, bag_dir=tmp_path / "bag", **video)
     graph.wait_until(robot.ended)
     assert len(read_bag(tmp_path / "bag")["/camera/image_raw/compressed"]) == 10
+
+
+@pytest.mark.parametrize("reliability", ["RELIABLE", "BEST_EFFORT"])
+def test_a_publisher_that_starts_later_is_recorded_from_its_first_message(
+    graph, status, tmp_path, reliability
+):
+    from rclpy.qos import QoSProfile, ReliabilityPolicy
+    from sensor_msgs.msg import NavSatFix
+
+    recorder = graph.start("recorder", bag_dir=tmp_path / "bag")
+    status("/recorder", lambda _: True)
+    qos = QoSProfile(depth=100, reliability=ReliabilityPolicy[reliability])
+    fixes = graph.node.create_publisher(NavSatFix, "gps/fix", qos)
+    assert graph.node.count_subscribers("/gps/fix")  # before the recorder can have seen it
+    sent = []
+
+    def publish():
+        sent.append(len(sent))
+        fixes.publish(NavSatFix(altitude=float(sent[-1])))
+
+    graph.node.create_timer(0.02, publish)
+    graph.wait_until(lambda: len(sent) >= 50)
+    assert recorder.interrupt() == 0
+    recorded = sorted(message.altitude for message in read_bag(tmp_path / "bag")["/gps/fix"])
+    # Best effort loses what is sent before DDS has told the subscriber of the publisher.
+    assert recorded == sent[0 if reliability == "RELIABLE" else min(3, int(recorded[0])) :]

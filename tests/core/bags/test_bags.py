@@ -273,7 +273,8 @@ def test_height_is_from_the_ground_and_offsets_from_the_odometrys_frame():
     ],
 )
 def test_no_mounting_is_better_than_a_wrong_one(links, frames):
-    assert mounting_of(links, **frames) is None
+    with pytest.raises(WeedscoutError, match="/tf_static"):
+        mounting_of(links, **frames)
 
 
 def test_another_robots_transforms_are_not_used(tmp_path):

@@ -283,3 +283,12 @@ def test_a_parked_robot_whose_heading_creeps_is_not_frozen():
         robot.believed_yaw += 0.0002
         robot.step(0, 0, is_still=True)
     assert robot.mapper.status == ""
+
+
+def test_a_plant_that_is_lost_from_sight_is_published_as_it_passes_the_lens():
+    found = []
+    robot = Robot([2], publish=lambda plant: found.append(plant.x - robot.position.real - 0.5))
+    robot.drive(1.4)
+    robot.plants = robot.plants[:0]
+    robot.drive(1)
+    assert found == [pytest.approx(-0.15, abs=0.06)]  # a frame's stride, and its wait for a pose

@@ -38,6 +38,15 @@ def nv12():
     return np.vstack([y, np.dstack([u, v]).reshape(240, 640)])
 
 
+def nv24(padding=0):
+    """Its rows of chroma are twice as long as those of luma, padding included."""
+    y, u, v = yuv_planes()
+    chroma = np.dstack([u, v]).repeat(2, axis=0).repeat(2, axis=1).reshape(480, 1280)
+    return b"".join(
+        np.pad(p, [(0, 0), (0, n * padding)]).tobytes() for n, p in ((1, y), (2, chroma))
+    )
+
+
 ENCODED = {
     "bgr8": BGR,
     "8UC3": BGR,
@@ -49,6 +58,12 @@ ENCODED = {
     "yuv422": packed_yuv(luma_first=False),
     "yuv422_yuy2": packed_yuv(luma_first=True),
     "nv12": nv12(),
+    "nv21": np.vstack(
+        [nv12()[:480], nv12()[480:].reshape(240, 320, 2)[..., ::-1].reshape(240, 640)]
+    ),
+    "16UC3": BGR.astype("<u2") * 256 + 128,
+    "32FC3": BGR.astype("<f4") / 255,
+    "bayer_grbg16": mosaic("grbg").astype("<u2") * 16 + 8,  # 12 bits at the low end
     **{f"bayer_{pattern}8": mosaic(pattern) for pattern in ("rggb", "bggr", "gbrg", "grbg")},
     "bayer_rggb16": mosaic("rggb").astype("<u2") * 256 + 128,
     "mono8": GREY,
@@ -74,6 +89,11 @@ def error_against(pixels, expected):
 def test_every_usual_encoding_gives_the_same_picture(encoding, padding):
     expected = GREY[..., None] if encoding.startswith("mono") else BGR
     assert error_against(decode_message(message(encoding, padding)), expected) < 1.5
+
+
+@pytest.mark.parametrize(("padding", "step"), [(0, 640), (64, 704), (0, 1920)])
+def test_nv24_gives_the_same_picture(padding, step):
+    assert error_against(decode_message(message("nv24", step=step, data=nv24(padding))), BGR) < 1.5
 
 
 @pytest.mark.parametrize(
@@ -110,10 +130,10 @@ def test_a_bad_frame_is_refused_with_its_cause(bad, cause):
         decode_message(bad)
 
 
-@pytest.mark.parametrize("encoding", [*ENCODED, "16UC3", "32FC3", "8UC0"])
+@pytest.mark.parametrize("encoding", [*ENCODED, "nv24", "64FC3", "8UC2", "8UC0"])
 @given(width=st.integers(0, 6), height=st.integers(0, 6), step=st.integers(0, 40))
 def test_any_layout_is_decoded_or_refused(encoding, width, height, step):
-    rows = height * 3 // 2 if encoding == "nv12" else height
+    rows = int(height * {"nv12": 1.5, "nv21": 1.5, "nv24": 3}.get(encoding, 1))
     candidate = message(encoding, width=width, height=height, step=step, data=bytes(rows * step))
     try:
         pixels = decode_message(candidate)

@@ -35,22 +35,23 @@ def poses_around(frame: str, transforms: Iterable[Any]) -> dict[str, Matrix]:
     return poses
 
 
-def mounting_from(
-    poses: dict[str, Matrix], base: str, camera: str, antenna: str
-) -> Mounting | None:
-    """`base` is the frame that the odometry follows, if it says. None where there is doubt."""
+def mounting_from(poses: dict[str, Matrix], base: str, camera: str, antenna: str) -> Mounting:
+    """`base` is the frame that the odometry follows, if it says. Raises where there is doubt."""
     base, camera, antenna = plain(base), plain(camera), plain(antenna)
     grounds = [name for end in _GROUND_FRAMES for name in poses if name.split("/")[-1] == end]
     if base not in poses and grounds and base.split("/")[-1] in ("", *_GROUND_FRAMES):
         base = grounds[0]
     if base not in poses:
-        return None
+        base = base or _GROUND_FRAMES[-1]
+        raise WeedscoutError(f"/tf_static has no transform from '{base}' to the images' '{camera}'")
     to_base = np.linalg.inv(poses[base])
     lens, ground = to_base @ poses[camera], to_base @ poses[grounds[0] if grounds else base]
     # A camera's body frame looks along x, and its optical frame along z.
     looks_along_z = lens[2, 2] < min(lens[2, 0], -0.01)
-    if ground[2, 2] < _LEVEL or not ("optical" in camera.lower() or looks_along_z):
-        return None
+    if ground[2, 2] < _LEVEL:
+        raise WeedscoutError(f"the odometry's frame '{base}' is not level in /tf_static")
+    if not ("optical" in camera.lower() or looks_along_z):
+        raise WeedscoutError(f"the images' frame '{camera}' is not an optical one in /tf_static")
     roll, pitch, yaw = angles_deg(lens[:3, :3])
     mast = to_base @ poses.get(antenna, poses[base])
     values = {
@@ -63,11 +64,11 @@ def mounting_from(
         "antenna_forward_m": mast[0, 3],
         "antenna_left_m": mast[1, 3],
     }
-    try:  # rounded, so that the products' last digits do not show in a run's settings
-        mounting = build(Mounting, {name: round(float(v), 9) + 0.0 for name, v in values.items()})
-    except WeedscoutError:
-        return None
-    return mounting if mounting.is_known else None
+    # Rounded, so that the products' last digits do not show in a run's settings.
+    values = {name: round(float(value), 9) + 0.0 for name, value in values.items()}
+    if values["camera_height_m"] <= 0:
+        raise WeedscoutError(f"the images' frame '{camera}' is not above the ground in /tf_static")
+    return build(Mounting, values)
 
 
 def plain(frame: str) -> str:

@@ -4,6 +4,8 @@ from typing import Any
 
 IMAGE, CAMERA_INFO = "camera/image_raw", "camera/camera_info"
 ODOMETRY, FIX, MOUNTING = "odom", "gps/fix", "mounting"
+# What the user has set for the camera, which outranks its driver. The suffix is an image topic's.
+CALIBRATION, STAMP_OFFSET_SUFFIX = "camera/calibration", "/stamp_offset"
 DETECTIONS_TOPIC, QUALITY_TOPIC = "weeds/detections", "camera/quality"
 PLANTS, RUN, LINK_STATUS = "weeds/plants", "weeds/run", "lora/status"
 # Each sensor's message type, and the field that holds its value.

@@ -1,14 +1,17 @@
-"""The YAML file that ROS's camera_calibration, or OpenCV's calibration sample, writes."""
+"""A lens: from CameraInfo, or the YAML file of ROS's camera_calibration or OpenCV's sample."""
 
 import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from weed_core.config.yaml_files import read_yaml
 
 _IDENTITY = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
 _COEFFICIENT_COUNTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
+_FISHEYE_NAMES = ("equidistant", "fisheye", "kannala_brandt")
 _OPENCV_NAMES = {
     "cameramatrix": "camera_matrix",
     **dict.fromkeys(("distcoeffs", "dist_coeffs"), "distortion_coefficients"),
@@ -26,6 +29,48 @@ class Calibration:
     k: list[float]
     r: list[float]
     p: list[float]
+
+
+def readout_of(info: Any) -> tuple[int, ...]:
+    """The left, top, width and height of the sensor's pixels that are read, and their binning."""
+    if isinstance(info, Calibration):
+        return 0, 0, info.width, info.height, 1, 1
+    roi = info.roi
+    width, height = roi.width or info.width, roi.height or info.height
+    return roi.x_offset, roi.y_offset, width, height, info.binning_x or 1, info.binning_y or 1
+
+
+def calibration_for(info: Any, size: tuple[int, int]) -> Calibration | None:
+    """For frames of that size, as REP 104 reads a CameraInfo. None if it describes other frames.
+
+    It cannot just be scaled to fit: a camera's other sizes may be cut from the sensor.
+    """
+    left, top, width, height, across, down = readout_of(info)
+    if size == (info.width, info.height):  # some drivers have already allowed for their binning
+        left, top, across, down = 0, 0, 1, 1
+    elif max(abs(width / across - size[0]), abs(height / down - size[1])) >= 1:
+        return None
+    # Coordinates count from the middle of the first pixel.
+    to_frame = np.array(
+        [
+            [1 / across, 0, (0.5 - left) / across - 0.5],
+            [0, 1 / down, (0.5 - top) / down - 0.5],
+            [0, 0, 1],
+        ]
+    )
+    k, p = ((to_frame @ np.reshape(m, (3, len(m) // 3))).ravel().tolist() for m in (info.k, info.p))
+    model, d = info.distortion_model, list(map(float, info.d))
+    if model.lower() in _FISHEYE_NAMES and not any(d[4:]):
+        model, d = "equidistant", d[:4]
+    return Calibration(*size, model, d, k, list(map(float, info.r)), p)
+
+
+def allow_for_rectifying(info: Any, image_topic: str) -> None:
+    """Changes a CameraInfo to describe that topic's images, if their name says rectified."""
+    name = image_topic.removesuffix("/compressed").rpartition("/")[2]
+    if "rect" in name.split("_") and info.p[0] > 0:
+        info.k = np.reshape(info.p, (3, 4))[:, :3].ravel()
+        info.distortion_model, info.d = "plumb_bob", info.d[:0]
 
 
 def read_calibration(name: str) -> Calibration:

@@ -23,10 +23,13 @@ class Rig(NamedTuple):
     calibration: Calibration | None = None
     mask: str = ""
     bag_stamp_offset_s: float = 0.0
+    mounting_fault: str = ""
 
-    def or_else(self, recorded: Mounting | None) -> "Rig":
-        """What the user has set outranks what a bag says."""
-        return self if self.mounting.is_known or not recorded else self._replace(mounting=recorded)
+    def or_else(self, recorded: Mounting | None, fault: str = "") -> "Rig":
+        """What the user has set outranks what a bag says. `fault` is why it says nothing."""
+        if self.mounting.is_known:
+            return self
+        return self._replace(mounting=recorded or self.mounting, mounting_fault=fault)
 
 
 def read_rig(path: Path | None) -> Rig:

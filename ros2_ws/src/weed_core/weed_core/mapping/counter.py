@@ -39,6 +39,7 @@ class Candidate:
     stamp_ns: int
     last_ns: int
     place: Place | None = None
+    nearest_m: float = math.inf  # that it has come to the middle of the view
 
 
 class PlantCounter:
@@ -71,7 +72,12 @@ class PlantCounter:
                 candidate.is_trusted = True
                 if is_ripe:
                     due.append(candidate)
-        lost = [c for c in self._candidates.values() if stamp_ns - c.last_ns >= _PATIENCE_NS]
+        lost = [
+            candidate
+            for candidate in self._candidates.values()
+            if stamp_ns - candidate.last_ns >= _PATIENCE_NS
+            or (candidate.last_ns < stamp_ns and view and _has_passed(candidate, *view))
+        ]
         return self._close(due + lost)
 
     def flush(self) -> list[Candidate]:
@@ -102,9 +108,19 @@ def _observe(candidate: Candidate, stamp_ns: int, place: Place) -> bool:
     if not best or (place.is_cut, place.remoteness_m) < (best.is_cut, best.remoteness_m):
         candidate.place = best = place
         candidate.stamp_ns = stamp_ns
-    is_receding = place.remoteness_m > best.remoteness_m + _RECEDING_M
+    candidate.nearest_m = min(candidate.nearest_m, place.remoteness_m)
+    is_receding = place.remoteness_m > candidate.nearest_m + _RECEDING_M
     has_waited = not best.is_cut and stamp_ns - candidate.first_ns >= _PATIENCE_NS
     return best.is_in_view and (is_receding or has_waited)
+
+
+def _has_passed(candidate: Candidate, ground: GroundProjector, pose: Pose) -> bool:
+    """For one that this frame does not show: whether the odometry has it leaving the middle."""
+    if not (candidate.is_trusted and (place := candidate.place) and place.is_in_view):
+        return False
+    remoteness_m = abs(place.pose.place(place.offset) - pose.place(ground.middle))
+    candidate.nearest_m = min(candidate.nearest_m, remoteness_m)
+    return remoteness_m > candidate.nearest_m + _RECEDING_M
 
 
 def _places(boxes: Boxes, ground: GroundProjector, pose: Pose) -> Iterator[Place]:

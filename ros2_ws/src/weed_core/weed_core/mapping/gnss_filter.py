@@ -16,7 +16,9 @@ _HEADING_PER_M, _HEADING_PER_RAD = 0.006**2, 0.12**2
 _UNKNOWN_POSITION, _UNKNOWN_HEADING = 1e8, 100.0
 # A receiver's errors last about this long, so more fixes than that do not average them away.
 _ERROR_DURATION_S = 2.0
-_OUTLIER_SIGMAS = 4.0
+GATE_SIGMAS = 3.0
+# How far a fault of the odometry may have turned it.
+_FAULT_HEADING = 0.2**2
 MAX_HEADING_VARIANCE = 0.3**2
 
 
@@ -24,6 +26,22 @@ class Fix(NamedTuple):
     position: complex  # the antenna's, on the earth
     sigma_m: float
     antenna: complex  # forward and to the left of the robot
+    doubt_m: float = 0.0  # one sigma of an error that it shares with its neighbours
+
+
+class Miss(NamedTuple):
+    """From where a fix was expected to where it is."""
+
+    offset: complex
+    variance: float
+
+    @property
+    def sigmas(self) -> float:
+        return abs(self.offset) / math.sqrt(self.variance)
+
+    @property
+    def fits(self) -> bool:
+        return self.sigmas <= GATE_SIGMAS
 
 
 class State(NamedTuple):
@@ -47,6 +65,17 @@ class State(NamedTuple):
         turn = self.factor / (abs(self.factor) + 1e-12)
         return self.position + self.factor * step + turn * offset, variance
 
+    def miss(self, pose: Pose, fix: Fix) -> Miss:
+        arm = self.arm(pose, fix)
+        variance = self.place(arm, 0j)[1] + fix.sigma_m**2
+        return Miss(fix.position - self.position - self.factor * arm, variance)
+
+    def arm(self, pose: Pose, fix: Fix) -> complex:
+        """The step of the odometry that would lead to the antenna."""
+        arm = pose.place(fix.antenna) - pose.position
+        is_known = self.factor_variance < MAX_HEADING_VARIANCE
+        return arm / max(float(abs(self.factor)), 0.5) if is_known else arm
+
 
 _IGNORANCE = State(0j, 0j, _UNKNOWN_POSITION, 0j, _UNKNOWN_HEADING)
 
@@ -57,6 +86,11 @@ class GnssOdometryFilter:
         self.pose: Pose | None = None
         self.fix_sigma_m = math.inf
         self._fix_stamp_s = -math.inf
+
+    @property
+    def has_fix(self) -> bool:
+        """Since the odometry last jumped."""
+        return self.fix_sigma_m < math.inf
 
     @property
     def knows_heading(self) -> bool:
@@ -78,12 +112,27 @@ class GnssOdometryFilter:
             factor_variance + _HEADING_PER_M * way_m + _HEADING_PER_RAD * turn,
         )
 
-    def correct(self, pose: Pose, stamp_s: float, fix: Fix) -> None:
+    def miss(self, pose: Pose, fix: Fix) -> Miss:
         """`pose` is the one last advanced to."""
-        position, factor, position_variance, covariance, factor_variance = self.state
-        arm = pose.place(fix.antenna) - pose.position
-        if self.knows_heading:
-            arm /= max(abs(factor), 0.5)
+        offset, variance = self.state.miss(pose, fix)
+        # The state still has the lasting error of the poorer fixes before.
+        lasting = self.fix_sigma_m**2 - fix.sigma_m**2 if self.has_fix else 0.0
+        return Miss(offset, variance + max(0.0, lasting))
+
+    def loosen(self, position_variance: float, factor_variance: float) -> None:
+        """For a fault of the odometry."""
+        self.state = self.state._replace(
+            position_variance=self.state.position_variance + position_variance,
+            factor_variance=self.state.factor_variance + factor_variance,
+        )
+
+    def correct(self, pose: Pose, stamp_s: float, fix: Fix) -> State:
+        """Believes the fix, so one that is far out is the odometry's fault. Returns the prior."""
+        if not (miss := self.state.miss(pose, fix)).fits:
+            self.loosen(abs(miss.offset) ** 2, _FAULT_HEADING)
+        prior = self.state
+        position, factor, position_variance, covariance, factor_variance = prior
+        arm = prior.arm(pose, fix)
         interval_s = abs(stamp_s - self._fix_stamp_s)
         self._fix_stamp_s, self.fix_sigma_m = stamp_s, fix.sigma_m
         noise = fix.sigma_m**2 * max(1.0, _ERROR_DURATION_S / max(interval_s, 0.05))
@@ -91,8 +140,6 @@ class GnssOdometryFilter:
         with_factor = covariance.conjugate() + factor_variance * arm.conjugate()
         spread = (with_position + arm * with_factor).real + noise
         surprise = fix.position - position - factor * arm
-        # A fix that is far out counts for less, but a lasting shift is still followed.
-        spread *= max(1.0, abs(surprise) ** 2 / (_OUTLIER_SIGMAS**2 * spread))
         self.state = State(
             position + with_position * surprise / spread,
             factor + with_factor * surprise / spread,
@@ -100,6 +147,7 @@ class GnssOdometryFilter:
             covariance - with_position * with_factor.conjugate() / spread,
             factor_variance - abs(with_factor) ** 2 / spread,
         )
+        return prior
 
 
 def smooth(now: State, step: complex, predicted: State, later: State) -> State:

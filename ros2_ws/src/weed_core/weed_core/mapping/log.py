@@ -1,6 +1,7 @@
 """Writing a run's survey.jsonl."""
 
 import math
+import re
 from collections import Counter, deque
 from pathlib import Path
 
@@ -17,6 +18,7 @@ Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty
 _EARLY_RECORDS = 5000
 _DIGITS = 4
 _FRAMES_IN_A_TALLY = 30
+_NUMBER = re.compile(r"[\d.]+")
 
 
 class SurveyLog:
@@ -24,6 +26,7 @@ class SurveyLog:
 
     def __init__(self) -> None:
         self.folder: Path | None = None
+        self.notes: dict[str, str] = {}
         self._journal: Journal | None = None
         self._early: deque[records.SurveyRecord] = deque(maxlen=_EARLY_RECORDS)
         self._outline: Points | None = None
@@ -36,6 +39,8 @@ class SurveyLog:
 
     def open(self, folder: Path) -> None:
         self.close()
+        if self.folder:
+            self.notes.clear()
         self.folder, self._journal = folder, Journal(folder / SURVEY_FILE)
         while self._early:
             self._write(self._early.popleft())
@@ -51,9 +56,29 @@ class SurveyLog:
     def pose(self, stamp_ns: int, pose: Pose) -> None:
         self._write(records.PoseRecord(stamp_ns / 1e9, _numbers(pose)))
 
-    def fix(self, stamp_ns: int, pose: Pose, latitude: float, longitude: float, fix: Fix) -> None:
-        found = [round(latitude, 9), round(longitude, 9), round(fix.sigma_m, _DIGITS)]
-        self._write(records.PoseRecord(stamp_ns / 1e9, _numbers(pose), found, _pair(fix.antenna)))
+    def fix(
+        self,
+        stamp_ns: int,
+        pose: Pose,
+        degrees: Earth,
+        fix: Fix,
+        other_pose: Pose | tuple[()] | None,
+    ) -> None:
+        record = records.PoseRecord(
+            stamp_ns / 1e9,
+            _numbers(pose),
+            [*(round(angle, 9) for angle in degrees), round(fix.sigma_m, _DIGITS)],
+            _pair(fix.antenna),
+            round(fix.doubt_m, 3) or None,
+            _numbers(other_pose) if other_pose else other_pose,
+        )
+        self._write(record)
+
+    def note(self, text: str) -> None:
+        """Once, also if it comes again with other numbers."""
+        if (gist := _NUMBER.sub("", text)) not in self.notes:
+            self.notes[gist] = text
+            self._write(records.NoteRecord(text))
 
     def view(self, pose: Pose, outline: Points, follows: bool, earth: Earth = ()) -> None:
         if outline is not self._outline:

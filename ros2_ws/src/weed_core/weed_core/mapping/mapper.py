@@ -10,9 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from weed_core.common import topics
+from weed_core.common.clocks import TIMING
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import SUSPECTED
 from weed_core.detection.detections import FrameWindow
+from weed_core.geometry.calibration import calibration_for, readout_of
 from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
 from weed_core.geometry.odometry import MAX_GAP_NS, Odometry
@@ -37,7 +39,8 @@ class Mapper:
         self.status = ""  # what keeps the last frame off the map, or off the earth
         self.is_blind = False  # the last frame did not show the ground
         self.stamp_ns = 0  # of the newest frame
-        self._mounting = Mounting()
+        self._mounting, self._mounting_fault = Mounting(), ""
+        self._size, self._has_own_lens = (0, 0), False
         self._info: Any = None
         self._window: FrameWindow | None = None
         self._lens: tuple[Any, ...] = ()
@@ -47,27 +50,31 @@ class Mapper:
         self._frames = 0
         self._readings_ns: dict[str, int] = {}
 
-    def mount(self, mounting: Mounting) -> None:
-        self._mounting = mounting
+    def mount(self, mounting: Mounting, fault: str = "") -> None:
+        """`fault` says why a recording gives none."""
+        self._mounting, self._mounting_fault = mounting, fault
         self._locator.antenna = complex(mounting.antenna_forward_m, mounting.antenna_left_m)
         self._find_ground()
 
     def calibrate(self, info: Any) -> None:
-        """`info` has the fields of sensor_msgs/CameraInfo."""
-        lens = (info.width, info.height, info.distortion_model, *info.k, *info.d)
-        if lens != self._lens:
-            self._lens, self._info = lens, info
-            self._find_ground()
+        """The user's own, which outranks any driver's. `info` is like sensor_msgs/CameraInfo."""
+        self._has_own_lens = True
+        self._take_lens(info)
 
     def receive(self, topic: str, message: Any) -> None:
         """A ROS message, from rclpy or a bag, by the name of our topic for it."""
+        if topic == TIMING:
+            self._locator.set_timing(message)
+            return
         stamp_ns = topics.stamp_ns_of(message.header)
         if topic == topics.ODOMETRY:
             self._move(stamp_ns, message)
         elif topic == topics.FIX:
             self._locator.add_fix(stamp_ns, message)
         elif topic == topics.CAMERA_INFO:
-            self.calibrate(message)
+            # An uncalibrated driver may share the topic with a calibrated one.
+            if message.k[0] > 0 and not self._has_own_lens:
+                self._take_lens(message)
         elif abs(stamp_ns - self._readings_ns.get(topic, -math.inf)) >= _READING_INTERVAL_NS:
             self._readings_ns[topic] = stamp_ns
             value = getattr(message, topics.SENSORS[topic][1])
@@ -78,6 +85,7 @@ class Mapper:
             self.flush()
             self._first_ns, self.odometry.may_step_back = None, True
         if self._first_ns is None:
+            self._fit_ground_to(scene)
             self._first_ns = scene.stamp_ns
         self.stamp_ns = scene.stamp_ns
         self._frames += 1
@@ -101,6 +109,7 @@ class Mapper:
             counts[f"{label}, {role}" if role == SUSPECTED else label] += count
         lines = [f"{counts.total()} plants"] if counts else []
         lines += (f"{count:>8}  {label}" for label, count in counts.most_common())
+        lines += (f"Note: {note}" for note in self.log.notes.values())
         if self.log.folder:
             lines.append(
                 f"The map counts overlap once: weedscout map {self.log.folder} --out map.html"
@@ -121,14 +130,27 @@ class Mapper:
             self.map_builder.forget_odometry()
         self._work()
 
+    def _take_lens(self, info: Any) -> None:
+        lens = (info.distortion_model, *info.k, *info.d, info.width, info.height, *readout_of(info))
+        if lens != self._lens:
+            self._lens, self._info = lens, info
+            self._find_ground()
+
+    def _fit_ground_to(self, scene: FrameDetections) -> None:
+        if (scene.size, scene.detections.window) != (self._size, self._window):
+            self._size, self._window = scene.size, scene.detections.window
+            self._find_ground()
+
     def _find_ground(self) -> None:
         if not (self._info and self._info.k[0] > 0):
             self._ground = "there is no calibration"
         elif not self._mounting.is_known:
-            self._ground = "camera_height_m is not set"
+            self._ground = self._mounting_fault or "camera_height_m is not set"
+        elif not (lens := calibration_for(self._info, self._size)):
+            self._ground = "the calibration is for another size of frame"
         else:
             try:
-                self._ground = GroundProjector(self._info, self._mounting, self._window)
+                self._ground = GroundProjector(lens, self._mounting, self._window)
             except WeedscoutError as error:
                 self._ground = str(error)
 
@@ -148,9 +170,7 @@ class Mapper:
         return self.odometry.may_step_back or 0 < scene.stamp_ns - newest_ns <= 2 * MAX_GAP_NS
 
     def _map(self, scene: FrameDetections) -> None:
-        if scene.detections.window != self._window:
-            self._window = scene.detections.window
-            self._find_ground()
+        self._fit_ground_to(scene)
         ground, pose = self._ground, self.odometry.at(scene.stamp_ns)
         self.is_blind = bool(scene.detections.fault)
         if pose and not scene.is_photo:
@@ -159,8 +179,6 @@ class Mapper:
             self._count(scene, "photos have no position")
         elif isinstance(ground, str):
             self._count(scene, ground)
-        elif ground.size != scene.size:
-            self._count(scene, "the calibration is for another size of frame")
         elif not pose:
             self._count(scene, self._why_no_pose(scene))
         else:
@@ -188,10 +206,4 @@ class Mapper:
     def _why_off_the_earth(self, scene: FrameDetections) -> str:
         if scene.stamp_ns - (self._first_ns or 0) < _NO_FIX_AFTER_NS:
             return ""
-        if (fix_ns := self._locator.last_fix_ns) is None:
-            if self._locator.has_signal:
-                return "the GNSS fixes' stamps do not fit the odometry's, so they are not used"
-            return "there is no GNSS fix, so the map is in the odometry's frame"
-        if abs(scene.stamp_ns - fix_ns) > _NO_FIX_AFTER_NS:
-            return "the GNSS fix is lost, so positions grow less certain"
-        return ""
+        return self._locator.trouble(scene.stamp_ns)

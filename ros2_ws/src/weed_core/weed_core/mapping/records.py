@@ -29,6 +29,8 @@ class PoseRecord(NamedTuple):
     pose: Row
     fix: Row | None = None  # latitude, longitude and sigma in metres
     antenna: Row | None = None
+    doubt_m: float | None = None  # one sigma of what the clocks add to the fix's error
+    other_pose: Row | None = None  # at the other time that the fix may be from; empty if unknown
 
 
 class OutlineRecord(NamedTuple):
@@ -78,6 +80,12 @@ class FramesRecord(NamedTuple):
     status: str  # what kept them off the map
 
 
+class NoteRecord(NamedTuple):
+    """What a reader of the map must be told."""
+
+    text: str
+
+
 class GapRecord(NamedTuple):
     """The disk took none of the records that belong here."""
 
@@ -98,6 +106,7 @@ SurveyRecord = (
     | TileCountsRecord
     | ReadingRecord
     | FramesRecord
+    | NoteRecord
     | GapRecord
     | EndRecord
 )
@@ -111,6 +120,7 @@ _CLASSES: dict[str, type[SurveyRecord]] = {
     "tiles": TileCountsRecord,
     "reading": ReadingRecord,
     "frames": FramesRecord,
+    "note": NoteRecord,
     "gap": GapRecord,
     "end": EndRecord,
 }

@@ -131,6 +131,8 @@ class _Reader:
                 self._readings[sensor].append([stamp, value])
             case records.FramesRecord(count, status):
                 self._frames[status] += count
+            case records.NoteRecord(str(text)):
+                self.notes.append(text)
             case records.GapRecord(lost):
                 self._lost += lost
                 self.note_gap()
@@ -244,8 +246,7 @@ class _Reader:
             self.notes.append("its disk failed for a time, and the ground driven then is unseen")
         if self.awaits_end:
             self.notes.append("it ends abruptly, as after a power cut or in a copy made too early")
-        if self._route.has_fixes and not on_earth:
-            self.notes.append("it drove too short a way for its GNSS fixes to show the heading")
+        self.notes += self._route.notes
         if not on_earth and len(poses) and poses[-1, 3] >= JUMP_M:
             self.notes.append("its odometry jumped, so its parts may not fit together")
 

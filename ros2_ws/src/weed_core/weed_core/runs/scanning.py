@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-from weed_core.common import topics
 from weed_core.detection.detections import Detections
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
@@ -23,8 +22,7 @@ class FrameMapper(Mapper):
     ) -> None:
         super().__init__(publish)
         self._run = run
-        self._ignored = topics.CAMERA_INFO if rig.calibration else ""
-        self.mount(rig.mounting)
+        self.mount(rig.mounting, rig.mounting_fault)
         if rig.calibration:
             self.calibrate(rig.calibration)
 
@@ -44,7 +42,6 @@ class FrameMapper(Mapper):
             if self._run.has_begun and not self.log.folder:
                 self.log.open(self._run.folder)
         for topic, message in frame.messages:
-            if topic != self._ignored:
-                self.receive(topic, message)
+            self.receive(topic, message)
         height, width = frame.pixels.shape[:2]
         self.see(FrameDetections(frame.stamp_ns, (width, height), detections, frame.is_photo))

@@ -1,6 +1,6 @@
 """A bag's images, each with the messages that were recorded from it to the next."""
 
-from collections.abc import Collection, Generator
+from collections.abc import Collection, Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,18 @@ from weed_core.bags.files import METADATA
 from weed_core.bags.reader import BagReader
 from weed_core.bags.records import Record
 from weed_core.bags.transforms import mounting_from, plain, poses_around
-from weed_core.bags.writer import TF_STATIC
-from weed_core.common.errors import BadImageError
-from weed_core.common.topics import FIX, IMAGE, ODOMETRY, stamp_ns_of
+from weed_core.bags.writer import TF, TF_STATIC
+from weed_core.common.clocks import ClockAligner
+from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.common.topics import (
+    CAMERA_INFO,
+    FIX,
+    IMAGE,
+    ODOMETRY,
+    STAMP_OFFSET_SUFFIX,
+    stamp_ns_of,
+)
+from weed_core.geometry.calibration import allow_for_rectifying
 from weed_core.imaging.frame import Frame
 from weed_core.sources.base import Source
 from weed_core.sources.messages import decode_message
@@ -37,6 +46,9 @@ class Bag(Source):
         self.carried = set(self.topics) - {IMAGE}
         self._transforms = choose_transforms(bag, self.topics[IMAGE])
         self._read_mounting()
+        self._clocks = ClockAligner()
+        has_live_offset = any(topic.name.endswith(STAMP_OFFSET_SUFFIX) for topic in bag.counts)
+        self._clocks.has_user_offset = has_live_offset or bool(stamp_offset_s)
         if bag.is_unfinished and not bag.loss:
             self._warn(f"has no usable {METADATA}, so its recording may have been cut short")
         self._coming = self._frames()
@@ -64,6 +76,7 @@ class Bag(Source):
             name = self._names[record.topic]
             if name != IMAGE:
                 if message := self._bag.message(record):
+                    self._note(name, message, record.time_ns)
                     messages.append((name, message))
                 else:
                     self._warn(f"has damaged messages on {record.topic.name}")
@@ -74,16 +87,30 @@ class Bag(Source):
             except BadImageError as error:
                 yield BadImageError(f"frame {index} of {self.description}: {error}")
                 continue
+            self._clocks.note(IMAGE, frame.stamp_ns, record.time_ns)
             if held:
-                yield replace(held, messages=tuple(messages))
+                yield replace(held, messages=tuple(self._aligned(messages)))
                 messages = []
             held = frame
         if held:
-            yield replace(held, messages=tuple(messages))
+            yield replace(held, messages=tuple(self._aligned(messages)))
         if loss := self._bag.loss:
             yield BadImageError(
                 f"{self.description} has lost messages: {loss}; {index + 1} images were left"
             )
+
+    def _note(self, name: str, message: Any, time_ns: int) -> None:
+        if name == CAMERA_INFO:
+            allow_for_rectifying(message, self.topics[IMAGE].name)
+        elif name not in (TF, TF_STATIC):
+            self._clocks.note(name, stamp_ns_of(message.header), time_ns)
+
+    def _aligned(self, messages: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+        for name, message in messages:
+            if name in (TF, TF_STATIC):
+                yield name, message
+            else:
+                yield from self._clocks.aligned(name, message)
 
     def _frame(self, record: Record, index: int) -> Frame:
         image = self._bag.message(record)
@@ -95,14 +122,17 @@ class Bag(Source):
 
     def _read_mounting(self) -> None:
         static = [topic for topic, name in self._transforms.items() if name == TF_STATIC]
-        if not static or not (image := self._first(IMAGE)):
+        if not (image := self._first(IMAGE)):
             return
         messages = filter(None, map(self._bag.message, self._bag.records(static)))
         camera, odometry, fix = image.header.frame_id, self._first(ODOMETRY), self._first(FIX)
         poses = poses_around(camera, (link for m in messages for link in m.transforms))
         base = odometry.child_frame_id if odometry else ""
         antenna = fix.header.frame_id if fix else ""
-        self.mounting = mounting_from(poses, base, camera, antenna)
+        try:
+            self.mounting = mounting_from(poses, base, camera, antenna)
+        except WeedscoutError as error:
+            self.mounting_fault = f"{error}, and camera_height_m does not stand in for it"
         if self.mounting and fix and plain(antenna) not in poses:
             self._warn(f"has no transform to the GNSS antenna's frame '{antenna}'")
 

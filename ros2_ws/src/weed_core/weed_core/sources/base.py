@@ -33,6 +33,7 @@ class Source(ABC):
     interval_ns = 0  # between the frames of a recording
     warning = ""
     mounting: Mounting | None = None  # where a recording says
+    mounting_fault = ""  # why a bag does not
     carried: set[str] | None = None  # for a bag: the names that its frames' messages can have
 
     @abstractmethod

@@ -5,10 +5,11 @@ import time
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 
+from std_msgs.msg import Float64
 from weed_msgs.msg import Mounting as MountingMessage
 
 from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.common.topics import MOUNTING
+from weed_core.common.topics import MOUNTING, STAMP_OFFSET_SUFFIX
 from weed_core.geometry.mounting import Mounting
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import CameraSettings, PlayingSettings
@@ -36,20 +37,27 @@ class CameraNode(WorkerNode):
         driver = None if topic is None else TopicSource(self, topic)
         self._source = driver or self._open()
         self._info = CameraInfoPublisher(
-            self, settings.calibration, driver.info_topic if driver else None
+            self, settings.calibration, driver.topic if driver else None
         )
         # A driver that already publishes our topic reaches the other nodes by itself,
         # and passing its frames on would feed them back to us.
-        is_ours = driver and driver.topic == self.resolve_topic_name(RAW_TOPIC)
+        raw_topic = self.resolve_topic_name(RAW_TOPIC)
+        is_ours = driver and driver.topic == raw_topic
+        # They then add the offset themselves, as this node's own reader of the topic does.
+        self._offset_ns = 0 if is_ours else round(settings.stamp_offset_s * 1e9)
+        if settings.stamp_offset_s and self._source.live:
+            offsets = self.create_publisher(Float64, raw_topic + STAMP_OFFSET_SUFFIX, LATCHED)
+            offsets.publish(Float64(data=settings.stamp_offset_s if is_ours else 0.0))
         photos = isinstance(self._source, PhotoSource)
         self._images = None if is_ours else channel.publisher(self, RAW_TOPIC, photos=photos)
         self._player = None
         if self._images and not self._source.live:
             self._player = Player(self, playing, self._source, self._images)
+        fault = "" if mounting.is_known else self._source.mounting_fault
         if not mounting.is_known:
             mounting = self._source.mounting or mounting
         publisher = self.create_publisher(MountingMessage, MOUNTING, LATCHED)
-        publisher.publish(MountingMessage(**asdict(mounting)))
+        publisher.publish(MountingMessage(**asdict(mounting), fault=fault))
         self._is_spent = False
         self._lost = ""
         self._missed = 0
@@ -110,11 +118,10 @@ class CameraNode(WorkerNode):
             self.log_once(self._lost)
 
     def _live(self) -> Iterator[Frame]:
-        offset_ns = round(self._settings.stamp_offset_s * 1e9)
         for frame in self._read():
             self._lost = ""
             self._missed = frame.index - self.health.frames - self.health.refused
-            yield replace(frame, stamp_ns=max(0, frame.stamp_ns + offset_ns))
+            yield replace(frame, stamp_ns=max(0, frame.stamp_ns + self._offset_ns))
 
     def _publish(self, frame: Frame) -> None:
         self._info.publish(frame)  # first, so that it is there when the frame's results are

@@ -8,21 +8,29 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import CameraInfo
 
-from weed_core.common.topics import CAMERA_INFO
-from weed_core.geometry.calibration import read_calibration
+from weed_core.common.topics import CALIBRATION, CAMERA_INFO, info_beside
+from weed_core.geometry.calibration import allow_for_rectifying, calibration_for, read_calibration
 from weed_core.imaging.frame import Frame
 from weed_perception.runtime.worker_node import RESULTS_DEPTH
 from weed_perception.transport.conversions import header_of
+from weed_perception.transport.following import LATCHED
 
 
 class CameraInfoPublisher:
-    def __init__(self, node: Node, calibration_file: str, driver_topic: str | None) -> None:
+    def __init__(self, node: Node, calibration_file: str, image_topic: str | None) -> None:
+        """`image_topic` is another driver's."""
+        self._image_topic, driver_topic = (
+            image_topic or "",
+            image_topic and info_beside(image_topic),
+        )
         self.warning = ""
         self._info: CameraInfo | None = None
         self._publisher = None
         self._has_file = bool(calibration_file)
         if calibration_file:
             self._info = CameraInfo(**asdict(read_calibration(calibration_file)))
+            # A driver may publish on camera/camera_info too, so this is said apart.
+            node.create_publisher(CameraInfo, CALIBRATION, LATCHED).publish(self._info)
         elif driver_topic == node.resolve_topic_name(CAMERA_INFO):
             return  # the driver's own messages are already where ours would go
         elif driver_topic:
@@ -37,8 +45,7 @@ class CameraInfoPublisher:
             self._adopt(_from_bag(recorded))
         height, width = frame.pixels.shape[:2]
         info, self.warning = self._info, ""
-        # It cannot be scaled to fit: a camera's other sizes may be cut from the sensor.
-        if info and (info.width, info.height) != (width, height):
+        if info and not calibration_for(info, (width, height)):
             self.warning = (
                 f"the calibration is for {info.width}x{info.height} and frames are "
                 f"{width}x{height}, so it is not used"
@@ -49,7 +56,9 @@ class CameraInfoPublisher:
         self._publisher.publish(info)
 
     def _adopt(self, info: CameraInfo) -> None:
-        self._info = info if info.k[0] else None
+        if info.k[0]:
+            allow_for_rectifying(info, self._image_topic)
+            self._info = info
 
 
 def _from_bag(recorded: Any) -> CameraInfo:

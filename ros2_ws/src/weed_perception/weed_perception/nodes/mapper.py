@@ -11,16 +11,18 @@ from typing import Any
 import sensor_msgs.msg
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, NavSatFix
-from std_msgs.msg import String
+from std_msgs.msg import Float64, String
 from weed_msgs.msg import DetectionArray, Mounting, Plant
 
 from weed_core.common import topics
+from weed_core.common.clocks import ClockAligner
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
 from weed_core.common.topics import DETECTIONS_TOPIC
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.runs.writing import sequel_to
+from weed_perception import NODE_NAMES
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.rviz.display import Display
 from weed_perception.transport.channel import Channel
@@ -51,8 +53,15 @@ class MapperNode(WorkerNode):
         self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
         inputs = {topics.CAMERA_INFO: CameraInfo, topics.ODOMETRY: Odometry, topics.FIX: NavSatFix}
         inputs |= {name: getattr(sensor_msgs.msg, s[0]) for name, s in topics.SENSORS.items()}
-        for topic, kind in inputs.items():
-            Follower(self, topic, [kind], self._later(partial(self._receive, topic)), _DEPTH)
+        self._clocks = ClockAligner()
+        self._followers = {
+            topic: Follower(self, topic, [kind], partial(self._hear, topic), _DEPTH)
+            for topic, kind in inputs.items()
+        }
+        calibrate = self._later(self._mapper.calibrate)
+        self.create_subscription(CameraInfo, topics.CALIBRATION, calibrate, LATCHED)
+        offsets = self.resolve_topic_name(topics.IMAGE) + topics.STAMP_OFFSET_SUFFIX
+        self.create_subscription(Float64, offsets, self._note_offset, LATCHED)
         self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
         self.periodic_tasks.append(self._queue_tick)
 
@@ -95,12 +104,26 @@ class MapperNode(WorkerNode):
 
     def _mount(self, message: Mounting) -> None:
         try:
-            self._mapper.mount(mounting_of(message))
+            self._mapper.mount(mounting_of(message), message.fault)
         except WeedscoutError as error:
             self.refuse(error)
 
-    def _receive(self, topic: str, message: Any) -> None:
-        self._mapper.receive(topic, message)
+    def _note_offset(self, _: Float64) -> None:
+        self._clocks.has_user_offset = True
+
+    def _hear(self, topic: str, message: Any, info: dict[str, Any]) -> None:
+        if topics.stamp_ns_of(message.header) <= 0:
+            message.header.stamp = self.get_clock().now().to_msg()
+        arrival_ns = info["received_timestamp"] or time.time_ns()
+        self._jobs.put(partial(self._receive, topic, message, arrival_ns))
+
+    def _receive(self, topic: str, message: Any, arrival_ns: int) -> None:
+        # The camera node has aligned a bag's stamps, and plays it at any pace.
+        publishers = self._followers[topics.ODOMETRY].publishers
+        if not any(publisher.node_name in NODE_NAMES for publisher in publishers):
+            self._clocks.note(topic, topics.stamp_ns_of(message.header), arrival_ns)
+        for name, aligned in self._clocks.aligned(topic, message):
+            self._mapper.receive(name, aligned)
         if topic == topics.ODOMETRY and (pose := self._mapper.odometry.newest):
             if self._jumps != self._mapper.odometry.jumps:
                 self._jumps = self._mapper.odometry.jumps

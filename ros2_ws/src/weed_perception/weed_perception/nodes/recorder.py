@@ -11,6 +11,7 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 from rosbags.typesys import get_types_from_msg
 from sensor_msgs.msg import CameraInfo, NavSatFix
+from std_msgs.msg import Float64
 from weed_msgs.msg import Mounting as MountingMessage
 from weed_msgs.msg import Plant
 
@@ -43,6 +44,8 @@ with suppress(ImportError):  # ROS's wheels lack it, and then nothing publishes 
 
 
 class RecorderNode(FrameConsumer):
+    wants_first_messages = True
+
     def __init__(self, channel: Channel) -> None:
         super().__init__("recorder", channel)
         self._settings = declare(self, RecorderSettings)
@@ -50,6 +53,8 @@ class RecorderNode(FrameConsumer):
             raise WeedscoutError("parameter bag_dir must name a folder")
         self._recording = Recording(self.get_namespace(), self._settings.min_free_mb)
         self._mounting: Mounting | None = None
+        self._calibration: CameraInfo | None = None
+        self._offset: Float64 | None = None
         self._base_frame = self._antenna_frame = ""
         self._recorded_tree: tuple[Mounting, TreeFrames] | None = None
         # A bag carries the definition of each type in it.
@@ -58,6 +63,9 @@ class RecorderNode(FrameConsumer):
         for topic, kind in _KINDS.items():
             Follower(self, topic, [kind], partial(self._receive, topic), RESULTS_DEPTH)
         self.create_subscription(MountingMessage, topics.MOUNTING, self._note_mounting, LATCHED)
+        self.create_subscription(CameraInfo, topics.CALIBRATION, self._note_calibration, LATCHED)
+        offsets = self.resolve_topic_name(topics.IMAGE) + topics.STAMP_OFFSET_SUFFIX
+        self.create_subscription(Float64, offsets, self._note_offset, LATCHED)
 
     def work(self) -> None:
         folder = self._recording.start(Path(self._settings.bag_dir).expanduser())
@@ -72,6 +80,9 @@ class RecorderNode(FrameConsumer):
             if not (time_ns := self._arrival_ns(frame.stamp_ns)):
                 raise BadImageError("frames are not recorded until /clock has a time")
             self._record_tree(frame, time_ns)
+            if offset := self._offset:  # tells a reader that the stamps lag on purpose
+                self._offset = None
+                self._put(topics.IMAGE + topics.STAMP_OFFSET_SUFFIX, time_ns, offset)
             quality = self._settings.jpeg_quality
             image = jpeg_image(frame.pixels, frame.stamp_ns, frame.frame_id, quality)
             self._recording.put(JPEG_IMAGE, time_ns, *serialized(image))
@@ -87,15 +98,24 @@ class RecorderNode(FrameConsumer):
         """Simulated time is 0 until the first /clock, which would start the bag in 1970."""
         return self.now_ns() or max(0, stamp_ns)
 
-    def _receive(self, topic: str, message: Any) -> None:
+    def _receive(self, topic: str, message: Any, _: object) -> None:
         if topic == topics.ODOMETRY:
             self._base_frame = message.child_frame_id
         elif topic == topics.FIX:
             self._antenna_frame = message.header.frame_id
+        elif topic == topics.CAMERA_INFO and self._calibration:
+            self._calibration.header, message = message.header, self._calibration
         if time_ns := self._arrival_ns(0 if topic == TF else stamp_ns_of(message.header)):
-            self._recording.put(
-                topic, time_ns, type_name(type(message)), serialize_message(message)
-            )
+            self._put(topic, time_ns, message)
+
+    def _put(self, topic: str, time_ns: int, message: Any) -> None:
+        self._recording.put(topic, time_ns, type_name(type(message)), serialize_message(message))
+
+    def _note_calibration(self, message: CameraInfo) -> None:
+        self._calibration = message
+
+    def _note_offset(self, _: Float64) -> None:
+        self._offset = Float64()  # nothing is left to add to the recorded frames' stamps
 
     def _note_mounting(self, message: MountingMessage) -> None:
         self._mounting = mounting_of(message)

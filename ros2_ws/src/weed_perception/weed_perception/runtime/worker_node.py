@@ -31,6 +31,8 @@ _HANG_ADVICE = "check its device and the disk"
 class WorkerNode(Node, ABC):
     """Frames are handled off the executor's thread, so reports go on while a device hangs."""
 
+    wants_first_messages = False  # of publishers that start later; see Follower
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         # Faults must be reported also while simulated time stands still.

@@ -1,6 +1,8 @@
 """Subscribing to another program's topic in whatever way it is offered."""
 
+from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 from rclpy.node import Node
@@ -8,6 +10,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 # For a value that is published once, and holds for subscribers that come later.
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_REMEMBERED = 300  # messages, which is more than a subscription's queue holds
 
 
 def type_name(kind: type) -> str:
@@ -18,6 +21,7 @@ class Follower:
     """Follows the type and reliability that the topic's publishers offer.
 
     Reliable where it can be, because best effort loses bursts, and large images whole.
+    `receive` is as for rclpy. In a node that wants first messages, it takes their information too.
     """
 
     def __init__(
@@ -33,24 +37,38 @@ class Follower:
         self.publishers: list[Any] = []
         self.is_reliable = True
         self._node, self._receive, self._depth = node, receive, depth
-        self._subscription: Any = None
+        self._subscriptions: dict[tuple[type, bool], Any] = {}
+        self._heard: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)
         self._follow()
         node.periodic_tasks.append(self._follow)
 
     def _follow(self) -> None:
         self.publishers = self._node.get_publishers_info_by_topic(self._topic)
         usable = [info for info in self.publishers if info.topic_type in self.kinds]
-        if not usable:
-            return
-        kind = self.kinds[usable[0].topic_type]
-        reliable = all(
-            info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in usable
-        )
-        if self._subscription:
-            if (kind, reliable) == (self._subscription.msg_type, self.is_reliable):
-                return
-            self._node.destroy_subscription(self._subscription)
-        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        qos = QoSProfile(depth=self._depth, reliability=policy)
-        self._subscription = self._node.create_subscription(kind, self._topic, self._receive, qos)
-        self.is_reliable = reliable
+        if usable:
+            self.is_reliable = all(
+                info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in usable
+            )
+            self._subscribe({(self.kinds[usable[0].topic_type], self.is_reliable)})
+        elif self._node.wants_first_messages and not (self.publishers or self._subscriptions):
+            # Only a subscription that is already there gets them, so it listens in both ways.
+            likeliest = next(iter(self.kinds.values()))
+            self._subscribe({(likeliest, True), (likeliest, False)})
+
+    def _subscribe(self, wanted: set[tuple[type, bool]]) -> None:
+        for unwanted in self._subscriptions.keys() - wanted:
+            self._node.destroy_subscription(self._subscriptions.pop(unwanted))
+        receive = self._receive_once if len(wanted) > 1 else self._receive
+        for kind, is_reliable in wanted - self._subscriptions.keys():
+            policy = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
+            qos = QoSProfile(depth=self._depth, reliability=policy)
+            # A process can hold a topic with one type only. Its other nodes follow in their turn.
+            with suppress(RuntimeError):
+                subscription = self._node.create_subscription(kind, self._topic, receive, qos)
+                self._subscriptions[kind, is_reliable] = subscription
+
+    def _receive_once(self, message: Any, info: dict[str, Any]) -> None:
+        key = info["source_timestamp"], info["publication_sequence_number"]
+        if key not in self._heard:
+            self._heard.append(key)
+            self._receive(message, info)

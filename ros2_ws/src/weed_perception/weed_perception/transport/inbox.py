@@ -5,11 +5,11 @@ from typing import Any
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Float64
 
 from weed_core.common.errors import BadImageError
 from weed_core.common.mailbox import Mailbox
-from weed_core.common.topics import stamp_ns_of
+from weed_core.common.topics import STAMP_OFFSET_SUFFIX, stamp_ns_of
 from weed_core.imaging.frame import Frame
 from weed_core.sources.messages import decode_message
 from weed_perception import NODE_NAMES
@@ -55,8 +55,11 @@ class TopicInbox(Inbox):
         self._are_photos = False
         self._index = -1
         self._sequence_number: int | None = None
-        self._lost = 0
-        self._follower = Follower(node, topic, (Image, CompressedImage), self._receive, depth=1)
+        self._lost = self._offset_ns = 0
+        offsets = self.topic + STAMP_OFFSET_SUFFIX
+        node.create_subscription(Float64, offsets, self._note_offset, LATCHED)
+        kinds = (Image, CompressedImage)[:: -1 if self.topic.endswith("/compressed") else 1]
+        self._follower = Follower(node, topic, kinds, self._receive, depth=1)
         node.create_subscription(Bool, self.topic + PHOTOS_SUFFIX, self._note_photos, LATCHED)
 
     @property
@@ -75,6 +78,7 @@ class TopicInbox(Inbox):
             raise BadImageError(f"refused a frame on {self.topic}: {error}") from error
         header = message.header
         stamp_ns = max(0, stamp_ns_of(header)) or self._node.get_clock().now().nanoseconds
+        stamp_ns = max(0, stamp_ns + self._offset_ns)
         return Frame(pixels, index, stamp_ns, None, self._are_photos, header.frame_id, self.topic)
 
     def silence(self) -> str:
@@ -97,6 +101,9 @@ class TopicInbox(Inbox):
         if not self._follower.is_reliable:
             reason += ": its QoS is best effort, which can lose every large image; make it reliable"
         return reason
+
+    def _note_offset(self, message: Float64) -> None:
+        self._offset_ns = round(message.data * 1e9)
 
     def _note_photos(self, message: Bool) -> None:
         self._are_photos = message.data

@@ -5,7 +5,6 @@ from rclpy.node import Node
 from rclpy.validate_topic_name import validate_topic_name
 
 from weed_core.common.errors import SourceLostError, WeedscoutError
-from weed_core.common.topics import info_beside
 from weed_core.imaging.frame import Frame
 from weed_core.sources.base import Source
 from weed_perception.transport.inbox import TopicInbox
@@ -23,10 +22,6 @@ class TopicSource(Source):
             raise WeedscoutError(f"'{topic}' is not a topic name") from error
         self._inbox = TopicInbox(node, topic)
         self.description = self.topic = self._inbox.topic
-
-    @property
-    def info_topic(self) -> str:
-        return info_beside(self.topic)
 
     def read(self) -> Frame:
         if frame := self._inbox.take(_PATIENCE_S):

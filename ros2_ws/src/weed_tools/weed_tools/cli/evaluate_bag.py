@@ -44,7 +44,7 @@ def evaluate_bag(
         raise WeedscoutError("a tile model counts no plants; `scan` and `map` show its shares")
     bag, problems = Bag(path, topics, rig.bag_stamp_offset_s), Problems()
     frames = read_ahead(read_frames(bag, problems.report, threading.Event()))
-    rig = rig.or_else(bag.mounting)
+    rig = rig.or_else(bag.mounting, bag.mounting_fault)
     drive, *others = map_frames(progress(frames, "Mapping", bag.length), pipelines, rig)
 
     truth = others[0].as_truth() if others else truth

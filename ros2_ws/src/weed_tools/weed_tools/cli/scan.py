@@ -66,7 +66,7 @@ def scan(
     opened = open_source(
         source, CaptureSettings(), topics=topic or (), bag_stamp_offset_s=rig.bag_stamp_offset_s
     )
-    rig = rig.or_else(opened.mounting)
+    rig = rig.or_else(opened.mounting, opened.mounting_fault)
     given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
     given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
     given["mask"] = str(mask or rig.mask)

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
 from weed_core.common.errors import BadImageError, WeedscoutError, describe
 from weed_core.common.topics import CAMERA_INFO
-from weed_core.geometry.calibration import Calibration
+from weed_core.geometry.calibration import calibration_for
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import CameraSettings
 from weed_core.sources.base import Source
@@ -110,8 +110,9 @@ def _describe(robot: Robot, source: Source, watch: _Watch) -> Iterator[Finding]:
     if source.mounting:
         values["recorded_mounting"] = asdict(source.mounting)
     if watch.lens and watch.lens.k[0] > 0:
-        lens = {about.name: getattr(watch.lens, about.name) for about in fields(Calibration)}
-        values["recorded_calibration"] = lens | {n: list(map(float, lens[n])) for n in "dkrp"}
+        whole = calibration_for(watch.lens, (watch.lens.width, watch.lens.height))
+        if lens := calibration_for(watch.lens, (width, height)) or whole:
+            values["recorded_calibration"] = asdict(lens)
     faults = []
     if isinstance(source, V4l2Camera):
         modes = f"Ask for what it offers: v4l2-ctl -d {source.device} --list-formats-ext -l"
