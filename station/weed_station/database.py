@@ -11,6 +11,7 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from weed_core.common.errors import WeedscoutError, needs_extra
 from weed_station import schema
+from weed_station.migration import migrate
 
 # For a lock or a connection. A packet that cannot be stored by then is sent again.
 WAIT_S = 5
@@ -22,7 +23,7 @@ _URL_FORM = (
 
 
 def open_database(url_or_path: str | Path) -> Engine:
-    """Creates the tables if they are missing."""
+    """Creates the tables if they are missing, and brings older ones up to date."""
     is_url = isinstance(url_or_path, str) and re.search(r":/|password=", url_or_path)
     engine = _postgresql(str(url_or_path)) if is_url else _sqlite(Path(url_or_path).expanduser())
     try:
@@ -115,5 +116,9 @@ def _check_format(connection: Connection) -> None:
                 )
             schema.metadata.create_all(connection, checkfirst=False)
             connection.execute(schema.station.insert(), {"format_version": schema.FORMAT_VERSION})
+    elif connection.scalar(select(schema.station)) == 1:
+        _lock(connection)
+        if connection.scalar(select(schema.station)) == 1:
+            migrate(connection)
     if connection.scalar(select(schema.station)) != schema.FORMAT_VERSION:
         raise WeedscoutError(f"{name} is from a later weedscout: upgrade to open it")

@@ -5,13 +5,14 @@ from functools import cache
 from itertools import islice
 from typing import Any
 
-from sqlalchemy import Connection, Executable, Table, case
+from sqlalchemy import Connection, Executable, Table, case, func
 from sqlalchemy.dialects import postgresql, sqlite
 
 Row = Mapping[str, Any]
 _ROWS_AT_ONCE = 20_000
 _RULES: dict[str, Callable[[Any, Any], Any]] = {
     "new": lambda old, new: new,
+    "known": lambda old, new: func.coalesce(new, old),
     "sum": lambda old, new: old + new,
     "max": lambda old, new: case((old > new, old), else_=new),
     "min": lambda old, new: case((old < new, old), else_=new),
@@ -19,7 +20,7 @@ _RULES: dict[str, Callable[[Any, Any], Any]] = {
 
 
 def merge(connection: Connection, table: Table, rows: Sequence[Row], **rules: str) -> None:
-    """Adds rows. Where the key is taken, only columns with a rule change: new, sum, max or min."""
+    """Adds rows. Where the key is taken, only columns with one of `_RULES` change."""
     if rows:
         connection.execute(_merging(connection.engine.name, table, *rules.items()), rows)
 

@@ -18,11 +18,12 @@ from sqlalchemy import (
 
 from weed_core.common.labels import as_unicode
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SENSORS = ("temperature_c", "humidity", "illuminance_lx")
 TREND_STEPS_S = (60, 3600, 86400)
 SQUARE_SPANS = (1, 4, 16, 64)
 NO_ROBOT = 0
+BACKLOG_NUMBERS = 2**40  # in `alerts`, plus the kind
 
 
 class AnyText(TypeDecorator[str]):
@@ -69,6 +70,9 @@ robots = Table(
     *_sums("packets", "missed"),
 )
 
+# Keys that were replaced, so that a robot which still uses one is known.
+old_keys = Table("old_keys", metadata, *_whole("robot"), Column("key", LargeBinary))
+
 windows = Table("windows", metadata, *_key("robot", "session"), *_whole("counter", "earlier"))
 
 refusals = Table(
@@ -78,6 +82,7 @@ refusals = Table(
     Column("reason", Text, primary_key=True),  # a Refusal's value
     *_sums("count"),
     *_real("last_s"),
+    *_sums("streak"),  # how many have come with no long pause between them
 )
 
 statuses = Table(
@@ -123,15 +128,24 @@ runs = Table(
     *_real("latitude", "longitude"),  # of the `Plane` that its blocks lie on
     *_whole("block_m", "first_column", "last_column", "first_row", "last_row"),
     *_real("announced_s"),  # when the radio says it was under way
+    *_real("length_s"),  # until its driving ended
+    *_whole("found_bytes", "map_revision"),  # see `records.RunState`
+    *_whole("arrived_revision"),  # the sum of the revisions of the radio's blocks
+    *_sums("version"),  # rises with each change to the run
     # Only once it is imported:
-    *_real("imported_s", "length_s"),
-    *_whole("folder_bytes", "watched"),  # its watch-listed plants, with every second pass
+    *_real("imported_s", "scanned_s"),
+    *_whole("folder_bytes", "found", "watched"),  # all plants and watch-listed ones, in every pass
+    Column("is_cut_short", Boolean),  # the copy has no end
+    Column("is_short", Boolean),  # the radio has told of more
+    Column("is_map_imported", Boolean),  # if so, the radio's grid is held:
+    *_real("held_latitude", "held_longitude"),
+    *_whole("held_block_m"),
     Column("folder", AnyText),
     Column("notes", AnyText),  # one on each line
     Index("runs_by_start", "started_s"),
 )
 
-# Imported kinds are negative. The radio's stay named, but lose their totals.
+# Imported kinds are negative. The radio's count only what a short copy lacks.
 species = Table(
     "species", metadata, *_key("run", "kind"), Column("label", AnyText), Column("role", AnyText)
 )
@@ -144,8 +158,18 @@ alerts = Table(
     *_key("run", "number"),  # imported numbers are negative
     *_whole("kind", "count"),
     *_real("time_s", "score", "latitude", "longitude"),
+    *_real("heard_s"),  # when the station last learned of more plants in it
+    *_whole("radius_m"),  # only for a backlog, whose plants lie within this of its position
     Index("alerts_by_time", "time_s"),
     Index("alerts_of_run_by_time", "run", "time_s"),
+)
+
+backlogs = Table(
+    "backlogs",
+    metadata,
+    *_key("run", "kind"),
+    *_whole("count", "radius_m"),  # see `records.AlertBacklog`
+    *_real("time_s", "heard_s", "latitude", "longitude"),
 )
 
 blocks = Table(
@@ -155,6 +179,19 @@ blocks = Table(
     *_whole("revision", "side"),
     Column("cells", LargeBinary, nullable=False),  # see `cells.unpack`
 )
+
+# What the radio has brought of a run that is imported; see `reconciling.py`.
+HELD = {
+    table: Table(
+        f"held_{table.name}",
+        metadata,
+        *(Column(c.name, c.type, primary_key=c.primary_key, autoincrement=False) for c in table.c),
+    )
+    for table in (totals, alerts, blocks)
+}
+
+# Only for imported runs that are on the earth; see `outlines.py`.
+outlines = Table("outlines", metadata, *_key("run"), Column("packed", LargeBinary, nullable=False))
 
 # The blocks summed over squares of `span` by `span`, for each of SQUARE_SPANS; see `cells.py`.
 # A block lies in the square at `column // span`, `row // span`.

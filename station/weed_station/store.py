@@ -2,22 +2,24 @@
 
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from sqlalchemy import Connection, Engine, bindparam, func, select
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.telemetry.keys import new_key
-from weed_core.telemetry.records import Status
+from weed_core.telemetry.records import RunRecord, Status
 from weed_core.telemetry.store import Delivery, Refusal, ReplayWindow
 from weed_station import trends
 from weed_station.database import plain_errors, writing
-from weed_station.radio_runs import RunRecord, place, store_records
+from weed_station.radio_runs import place, store_records
 from weed_station.rows import merge
-from weed_station.schema import NO_ROBOT, refusals, robots, statuses, windows
+from weed_station.schema import NO_ROBOT, old_keys, refusals, robots, statuses, windows
 
 MAX_NAME_LENGTH = 100
 _SAVE_REFUSALS_EVERY_S = 5.0
+# Longer than any robot waits between packets.
+STREAK_PAUSE_S = 900
 
 _ROBOT_ID = select(robots.c.id).where(robots.c.name == bindparam("name"))
 _KEYS = select(robots.c.name, robots.c["key"]).where(robots.c["key"].is_not(None))
@@ -67,11 +69,20 @@ class Database:
         """With no key the robot is retired."""
         with writing(self._engine) as connection:
             is_it = robots.c.id == robot_id(connection, name)
+            old = select(*robots.c["id", "key"]).where(is_it, robots.c["key"].is_not(None))
+            connection.execute(old_keys.insert().from_select(["robot", "key"], old))
             connection.execute(robots.update().where(is_it), {"key": key})
 
     def keys(self) -> Mapping[str, bytes]:
         with plain_errors(self._engine), self._engine.connect() as connection:
             return dict(connection.execute(_KEYS).all())
+
+    def old_keys(self) -> Iterator[tuple[str, bytes]]:
+        """Read only when they are asked for, which is seldom."""
+        query = select(robots.c.name, old_keys.c["key"]).where(robots.c.id == old_keys.c.robot)
+        with plain_errors(self._engine), self._engine.connect() as connection:
+            found = connection.execute(query).all()
+        yield from ((name, key) for name, key in found)
 
     def window(self, robot: str, session: int) -> ReplayWindow | None:
         with plain_errors(self._engine), self._engine.connect() as connection:
@@ -113,10 +124,13 @@ class Database:
             return
         self._refusals_saved_s = now_s
         with writing(self._engine) as connection:
+            has_paused = func.abs(refusals.c.last_s - now_s) > STREAK_PAUSE_S
+            connection.execute(refusals.update().where(has_paused).values(streak=0))
             for (refusal, name), count in self._refused.items():
                 robot = connection.scalar(_ROBOT_ID, {"name": name}) or NO_ROBOT
                 row = {"robot": robot, "reason": refusal.value, "count": count, "last_s": now_s}
-                merge(connection, refusals, [row], count="sum", last_s="new")
+                row["streak"] = count
+                merge(connection, refusals, [row], count="sum", last_s="new", streak="sum")
         self._refused.clear()
 
 

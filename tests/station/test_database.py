@@ -6,6 +6,7 @@ import pytest
 
 from tests.station.stored import status
 from weed_core.common.errors import WeedscoutError
+from weed_core.telemetry.records import Run, Total
 from weed_station import schema
 from weed_station.database import open_database, writing
 
@@ -72,3 +73,21 @@ def test_no_message_shows_a_password(url, tmp_path):
     with pytest.raises(WeedscoutError) as caught:
         open_database(url.format(tmp_path))
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_format_1_gains_what_it_lacks_and_its_runs_end_at_their_shutdown(station, location):
+    started_s = station.now_s
+    station.hear(Run(1, 0, False), status(1))
+    station.now_s += 300
+    station.hear(status(2))
+    station.now_s += 86400
+    station.hear(status(3, session=5), Total(1, 1, 4), session=5)
+    with writing(station.engine) as connection:
+        schema.old_keys.drop(connection)
+        for table, column in (("runs", "version"), ("runs", "is_short"), ("alerts", "heard_s")):
+            connection.exec_driver_sql(f"ALTER TABLE {table} DROP COLUMN {column}")
+        connection.execute(schema.station.update().values(format_version=1))
+    open_database(location).dispose()
+    assert station.rows("runs", "started_s", "length_s", "version") == [(started_s, 300, 0)]
+    assert (station.rows("alerts"), station.rows("old_keys")) == ([], [])
+    assert station.values("station", "format_version") == [schema.FORMAT_VERSION]

@@ -9,7 +9,7 @@ from tests.support import surveys
 from tests.support.surveys import FAT_HEN, MAIZE, START_STAMP, SUSPECTED_RAGWEED, lopsided_field
 from weed_core.common.errors import WeedscoutError
 from weed_core.geometry.plane import LocalPlane
-from weed_core.telemetry.records import Alert, Grid, Run, Species, Total
+from weed_core.telemetry.records import Alert, AlertBacklog, Grid, Run, RunState, Species, Total
 from weed_station.cells import SEEN, unpack
 from weed_station.importing.detail import Detail
 from weed_station.importing.replacing import import_run
@@ -84,7 +84,7 @@ def test_a_longer_copy_replaces_a_shorter_one_and_never_the_reverse(station, det
     hear_run(station, detail.run)
     assert "import it again" in load(station, short, size=10)[-1]
     station.hear(Alert(detail.run, 1, 2, 1, 0, 0.5, None))
-    assert station.totals() == [("Fat Hen", 1)]
+    assert station.totals() == [("Fat Hen", 1), ("Fat Hen", 37)]
     assert station.values("alerts", "number") == [1]
 
     load(station, detail)
@@ -170,3 +170,31 @@ def test_a_run_whose_clock_jumped_is_imported_whole(station, jump_s):
     load(station, lopsided_field(sensors={"temperature": readings}), robot=ROBOT)
     assert station.totals() == FIELD_TOTALS
     assert len(station.rows("readings")) == 100
+
+
+@pytest.mark.parametrize("is_imported_first", [False, True])
+def test_an_early_copy_loses_nothing_that_the_radio_knows(station, detail, is_imported_first):
+    short = surveys.survey(surveys.rows(1, 12), [(1, 0.5, FAT_HEN), (2, 0.5, SUSPECTED_RAGWEED)])
+    is_imported_first and load(station, short, size=10)
+    hear_run(station, run := detail.run)
+    station.hear(RunState(run, 900, 1000, 1), Total(run, 2, 9), Alert(run, 2, 2, 3, 0, 0.5, None))
+    station.hear(AlertBacklog(run, 2, 9, 0, (52.0, 9.0), 40))
+    is_imported_first or load(station, short, size=10)
+
+    assert station.totals() == [("Fat Hen", 1), ("Fat Hen", 37), ("Ragweed", 1), ("Ragweed", 8)]
+    assert station.values("alerts", "count") == [1, 3, 5]
+    assert station.values("squares", "amount", span=64, kind=1) == [36]
+    assert station.rows("runs", "length_s", "is_short") == [(900, True)]
+    load(station, lopsided_field(unplaced={SUSPECTED_RAGWEED: 8}))
+    assert dict(station.totals()) == dict(FIELD_TOTALS) | {"Ragweed": 9}
+    assert station.values("alerts", "number") == [-2, -1]
+    assert station.values("runs", "is_short") == [False]
+
+
+@pytest.mark.parametrize("readings_after_s", [0, 238 * 86400])
+def test_readings_by_another_clock_do_not_lengthen_a_run(station, readings_after_s):
+    readings = WARM["temperature"][:40] + np.array([readings_after_s, 0])
+    load(station, lopsided_field(sensors={"temperature": readings}), robot=ROBOT)
+    ((started_s, length_s),) = station.rows("runs", "started_s", "length_s")
+    assert (started_s, 40 < length_s < 100) == (START_STAMP, True)
+    assert max(station.values("readings", "time_s")) < START_STAMP + 100

@@ -41,7 +41,7 @@ def test_records_are_stored_once_in_any_order_and_however_often(station):
 
         assert station.rows("totals", "kind", "count", run=run) == [(1, TOP)]
         assert station.rows("alerts", run=run) == [
-            (run, 1, 2, 3, station.now_s - 40, 0.5, 52.1, 9.9)
+            (run, 1, 2, 3, station.now_s - 40, 0.5, 52.1, 9.9, station.now_s, None)
         ]
         assert station.values("runs", "started_s", run=run) == [station.now_s - 100]
         bounds = "first_column", "last_column", "first_row", "last_row"

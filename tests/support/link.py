@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 from sqlalchemy import select
 
+from tests.support import drives
 from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
 from weed_core.geometry.plane import LocalPlane
 from weed_core.hardware.radios.opening import plan_for
@@ -36,6 +37,15 @@ OUTLINE = [[0.3, 0.5], [-0.3, 0.5], [-0.3, -0.5], [0.3, -0.5]]
 TICK_S = 0.25
 
 
+class _NamingRobot(drives.Robot):
+    """`names` has the prediction for each plant that is no ordinary weed, by its place."""
+
+    def _look(self, **looks):
+        found = super()._look(**looks)
+        found.names[:] = [self.names.get(place, drives.WEED) for place in self._ids]
+        return found
+
+
 class RunFolder:
     """Written as the mapper writes it."""
 
@@ -49,6 +59,13 @@ class RunFolder:
     def write(self, lines):
         with (self.folder / SURVEY_FILE).open("a") as file:
             file.writelines(json.dumps(line) + "\n" for line in lines)
+
+    def driven(self, plants, site, start_s):
+        """By the real mapper, from now on."""
+        (self.folder / SURVEY_FILE).unlink()
+        driver = _NamingRobot(plants, self.folder, site)
+        driver.stamp_ns, driver.names = round(start_s * 1e9), {}
+        return driver
 
     def plant(self, label, position=None, role="weed"):
         self.totals[label, role] += 1
@@ -98,7 +115,7 @@ class Robot:
     def __init__(self, world, name):
         self.name, self.key, self.folder = name, world.store.add_robot(name), world.folder / name
         self.drive, self.run, self.sender, self.statuses = None, None, None, 0
-        self._world = world
+        self._world, self.temperature_c = world, 21.5
         self.start()
 
     def start(self):
@@ -114,6 +131,18 @@ class Robot:
         self.sender.follow(self.run.folder)
         return self.run
 
+    def shut_down(self):
+        receive, world = self.transceiver.receive, self._world
+
+        def wait_and_receive(_):
+            world.now_s += TICK_S
+            world.receiver.step(0)
+            return receive(0)
+
+        self.transceiver.receive = wait_and_receive
+        self.sender.part(2.5)
+        self.kill()
+
     def kill(self):
         """All that is not on disk is gone."""
         self.outbox.close()
@@ -122,12 +151,13 @@ class Robot:
 
     def _vitals(self):
         self.statuses += 1
-        return Status(0, 0, 0, 0, 0, (52.1, 5.6), 21.5, 0.55, 80_000.0, 60.0, 20_000)
+        return Status(0, 0, 0, 0, 0, (52.1, 5.6), self.temperature_c, 0.55, 80_000.0, 60.0, 20_000)
 
 
 class World:
-    def __init__(self, folder, engine=None, settings=None, seed=0, **faults):
-        self.folder, self.now_s, self.booted_s, self.wall_offset_s = folder, 0.0, -30.0, 0.0
+    def __init__(self, folder, engine=None, settings=None, seed=0, start_s=0.0, **faults):
+        self.folder, self.wall_offset_s = folder, 0.0
+        self.now_s, self.booted_s = float(start_s), start_s - 30.0
         self.clocks = Clocks(
             lambda: self.now_s - self.booted_s, lambda: self.now_s + self.wall_offset_s
         )

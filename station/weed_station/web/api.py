@@ -12,13 +12,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from weed_station.schema import runs
 from weed_station.web.health import read_health
 from weed_station.web.layers import MapLayer
-from weed_station.web.overview import read_overview
-from weed_station.web.period import END_S, RUNS, Period, describe
+from weed_station.web.overview import read_news, read_overview
+from weed_station.web.period import END_S, RUNS, Period, Time, describe
 from weed_station.web.plots import read_plots
 from weed_station.web.sheets import SheetView, read_map
 from weed_station.web.silence import Silences
 
 MAX_LISTED_RUNS = 300
+_NEWS_S = 86400  # for a browser that has dismissed none
 When = Annotated[Period, Depends()]
 
 
@@ -29,18 +30,21 @@ def api_routes(
     silences = Silences(clock_s)
     # A computer with no clock battery can start before the last packet's time, and then pass it.
     with suppress(SQLAlchemyError), engine.connect() as connection:
-        read_health(connection, silences)
+        read_health(connection, silences, clock_s())
 
     def answer(read: Callable[..., dict[str, Any]], *arguments: Any) -> Response:
         with engine.connect() as connection:
             return JSONResponse(read(connection, *arguments))
 
-    def read_now(connection: Connection) -> dict[str, Any]:
-        changes = func.count(), func.sum(runs.c.imported_s), func.max(END_S)
+    def read_now(connection: Connection, seen_s: float | None) -> dict[str, Any]:
+        changes = func.count(), func.sum(runs.c.version), func.max(END_S)
         *revision, latest_s = connection.execute(select(*changes)).one()
-        health = read_health(connection, silences)
+        health = read_health(connection, silences, clock_s())
         heard_s = [robot["heard_s"] for robot in health["robots"] if robot["heard_s"] is not None]
+        if seen_s is None or seen_s > clock_s():
+            seen_s = clock_s() - _NEWS_S
         return health | {
+            "news": read_news(connection, seen_s),
             "receiver_fault": receiver_fault(),
             "now_s": clock_s(),
             "has_login": has_login,
@@ -51,8 +55,9 @@ def api_routes(
         }
 
     @router.get("/now")
-    def now() -> Response:
-        return answer(read_now)
+    def now(seen_s: Time | None = None) -> Response:
+        """`seen_s` is the `heard_s` of the last news that the user has dismissed."""
+        return answer(read_now, seen_s)
 
     @router.get("/overview")
     def overview(period: When) -> Response:

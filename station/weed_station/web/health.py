@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 from weed_core.telemetry.records import Fault
 from weed_core.telemetry.store import Refusal
 from weed_station.schema import NO_ROBOT, SENSORS, refusals, robots, statuses
+from weed_station.store import STREAK_PAUSE_S
 from weed_station.web.silence import Silences
 
 HEALTHY, ALARM, STOPPED, RETIRED = "healthy", "alarm", "stopped", "retired"
@@ -23,8 +24,18 @@ FAULT_WORDS = {
     Fault.NOT_COUNTING: "Not counting: plants are not being counted or saved.",
     Fault.FAILED: "Failed: its program ended with an error. See its log.",
 }
+_REFUSAL_WORDS = {
+    Refusal.OUTDATED: "Old key: its packets are refused. Give it the file from new-key.",
+    Refusal.UNREADABLE: "Too new: its packets are refused. Upgrade the station.",
+}
+_LASTING_STREAK = 3
 _READINGS = (*SENSORS, "processor_c", "free_mb", "latitude", "longitude")
 
+IS_CURRENT_STATUS = (
+    (statuses.c.robot == robots.c.id)
+    & (statuses.c.session == robots.c.session)
+    & (statuses.c.number == robots.c.status_number)
+)
 _earlier = statuses.alias()
 _FAULTS_BEFORE = (
     select(_earlier.c.faults)
@@ -40,21 +51,16 @@ _ROBOTS = (
         *statuses.c[("time_s", "interval_s", "faults", *_READINGS)],
         _FAULTS_BEFORE.scalar_subquery().label("faults_before"),
     )
-    .outerjoin_from(
-        robots,
-        statuses,
-        (statuses.c.robot == robots.c.id)
-        & (statuses.c.session == robots.c.session)
-        & (statuses.c.number == robots.c.status_number),
-    )
+    .outerjoin_from(robots, statuses, IS_CURRENT_STATUS)
     .order_by(robots.c.id)
 )
 
 
-def read_health(connection: Connection, silences: Silences) -> dict[str, Any]:
+def read_health(connection: Connection, silences: Silences, now_s: float) -> dict[str, Any]:
     found = connection.execute(_ROBOTS).all()
     silences_s = silences.measure((row.id, row.heard_s) for row in found if row.heard_s is not None)
-    counts = {(row.robot, row.reason): row.count for row in connection.execute(select(refusals))}
+    turned_away = {(row.robot, row.reason): row for row in connection.execute(select(refusals))}
+    counts = {key: row.count for key, row in turned_away.items()}
 
     def refused(robot: int) -> dict[str, Any]:
         return {cause.value: counts.get((robot, cause.value), 0) for cause in Refusal}
@@ -63,6 +69,10 @@ def read_health(connection: Connection, silences: Silences) -> dict[str, Any]:
     for row in found:
         silent_s = silences_s.get(row.id, math.inf)
         state, words = _judge(row, silent_s)
+        for cause, text in _REFUSAL_WORDS.items():
+            last = turned_away.get((row.id, cause.value))
+            if last and state != RETIRED and (row.heard_s is None or row.heard_s < last.last_s):
+                state, words = ALARM, [text]
         sent = row.packets + row.missed
         described.append(
             {name: getattr(row, name) for name in ("id", "name", "rssi_dbm", "snr_db", *_READINGS)}
@@ -71,7 +81,18 @@ def read_health(connection: Connection, silences: Silences) -> dict[str, Any]:
             | {"heard_s": row.heard_s, "packets": row.packets}
             | {"lost_share": row.missed / sent if sent else None}
         )
-    return {"robots": described, "refused_from_nobody": refused(NO_ROBOT)}
+    strays = turned_away.get((NO_ROBOT, Refusal.FORGED.value))
+    return {
+        "robots": described,
+        "refused_from_nobody": refused(NO_ROBOT),
+        # While every robot is heard, they are a stranger's.
+        "hears_unknown_key": bool(strays and _is_lasting(strays, now_s))
+        and any(robot["state"] in (ALARM, STOPPED) for robot in described),
+    }
+
+
+def _is_lasting(refusal: Any, now_s: float) -> bool:
+    return bool(refusal.streak >= _LASTING_STREAK and abs(now_s - refusal.last_s) < STREAK_PAUSE_S)
 
 
 def _judge(robot: Any, silent_s: float) -> tuple[str, list[str]]:

@@ -1,5 +1,6 @@
 """What a layer of the map counts, and what can be said of a cell."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Literal, NamedTuple
 
@@ -8,9 +9,9 @@ from fastapi import Query
 from numpy.typing import NDArray
 from sqlalchemy import Connection, select
 
-from weed_core.common.roles import CROP
+from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED, is_background
 from weed_core.runs.survey import Numbers
-from weed_core.telemetry.records import OTHER_KIND, seen_unit
+from weed_core.telemetry.records import LEAVES, OTHER_KIND, seen_unit
 from weed_station.cells import SEEN, Cells
 from weed_station.schema import SQUARE_SPANS, species, squares
 from weed_station.web.period import Run
@@ -23,19 +24,17 @@ class Kinds(NamedTuple):
     """Of one run."""
 
     chosen: list[int]
-    unnamed: list[int]  # these may belong to the layer too
+    doubtful: list[int]  # these may belong to the layer too
+    leaves: list[int]  # of weeds of any species; see `records.LEAVES`
 
-    def tally(self, cells: Cells) -> tuple[Numbers, Numbers]:
-        """For each cell the layer's plants, and further ones that may be the layer's."""
-        doubtful = self.unnamed
+    def tally(self, cells: Cells) -> Iterator[Numbers]:
+        """For each cell the layer's plants, further ones that may be the layer's, and leaves."""
+        doubtful = self.doubtful
         if OTHER_KIND not in self.chosen and not cells.counts.keys() >= set(self.chosen):
             doubtful = [*doubtful, OTHER_KIND]
         none = np.zeros_like(cells.seen)
-        sure, unsure = (
-            sum((cells.counts[kind] for kind in kinds if kind in cells.counts), none)
-            for kinds in (self.chosen, doubtful)
-        )
-        return sure, unsure
+        for kinds in (self.chosen, doubtful, self.leaves):
+            yield sum((cells.counts[kind] for kind in kinds if kind in cells.counts), none)
 
 
 @dataclass(frozen=True)
@@ -46,16 +45,35 @@ class MapLayer:
     label: Annotated[str | None, Query(max_length=1000)] = None
 
     def kinds(self, names: Names) -> Kinds:
-        mapped = [kind for kind, name in names.items() if not (name and name[1] == CROP)]
+        leaves = [kind for kind, name in names.items() if name == (LEAVES, WEED)]
+        mapped = [
+            kind
+            for kind, name in names.items()
+            if not (name and name[1] == CROP) and kind not in leaves
+        ]
         chosen = [kind for kind in mapped if self._holds(names[kind])]
+        doubtful = [kind for kind in mapped if kind not in chosen and self._may_hold(names[kind])]
         if self._holds(None) or (chosen and chosen == mapped):
-            return Kinds([*chosen, OTHER_KIND], [])
-        unnamed = [kind for kind in mapped if names[kind] is None]
-        return Kinds(chosen, unnamed if chosen or unnamed != mapped else [*unnamed, OTHER_KIND])
+            chosen.append(OTHER_KIND)
+        elif not chosen and doubtful == mapped:
+            doubtful.append(OTHER_KIND)
+        return Kinds(chosen, doubtful, leaves if self.role in (WEED, "any") else [])
+
+    def _may_hold(self, name: tuple[str, str] | None) -> bool:
+        """Ground with such plants is not known to be free of the layer's."""
+        if name is None:
+            return True
+        label, role = name
+        if role == SUSPECTED:
+            return self.role == WEED and self.label in (None, label)
+        if role == UNKNOWN:
+            return not is_background(label)
+        # On fallow, every plant is just a weed.
+        return label == WEED and self.role != UNKNOWN
 
     def _holds(self, name: tuple[str, str] | None) -> bool:
         label, role = name or (None, None)
-        return self.role in ("any", role) and self.label in (None, label)
+        return self.role in ("any", role) and self.label in (None, label) and label != LEAVES
 
 
 def names_in(connection: Connection, run: Run) -> Names:
@@ -81,10 +99,10 @@ def is_enough(seen: Numbers, cell_m: Numbers | float, of_tiles: bool) -> NDArray
 
 
 def amounts(
-    seen: Numbers, count: Numbers, unsure: Numbers, cell_m: Numbers | float, of_tiles: bool
+    seen: Numbers, count: Numbers, doubts: Numbers, cell_m: Numbers | float, of_tiles: bool
 ) -> Numbers:
-    """Plants per m², or the share of the ground; with `unsure` plants, the least. Or NaN."""
-    is_known = is_enough(seen, cell_m, of_tiles) & ((count > 0) | (unsure == 0))
+    """Plants per m², or the share of the ground; with `doubts`, the least. Or NaN."""
+    is_known = is_enough(seen, cell_m, of_tiles) & ((count > 0) | (doubts == 0))
     return count / np.where(is_known, seen, np.nan)
 
 

@@ -1,12 +1,16 @@
 """Which runs and times the page shows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import HTTPException, Query
 from sqlalchemy import ColumnElement, Connection, func, select
 
 from weed_station.schema import robots, runs
+from weed_tools.export.field_map import Indices
+from weed_tools.export.overlap import visit_ranks
 
 LAST_S = 2.0**35
 Time = Annotated[float, Query(ge=-LAST_S, le=LAST_S, allow_inf_nan=False)]
@@ -16,7 +20,7 @@ Selection = Any  # SQLAlchemy 2.0 and 2.1 spell the type of a select in differen
 
 # A run whose start has not arrived yet stands where it was last heard of.
 START_S = func.coalesce(runs.c.started_s, runs.c.updated_s, runs.c.imported_s)
-END_S = func.coalesce(START_S + runs.c.length_s, runs.c.updated_s, START_S)
+END_S = START_S + func.coalesce(runs.c.length_s, 0)
 RUNS = (
     select(runs, START_S.label("start_s"), END_S.label("end_s"), robots.c.name.label("robot_name"))
     .outerjoin(robots, robots.c.id == runs.c.robot)
@@ -40,9 +44,7 @@ class Period:
     def holds_run(self) -> ColumnElement[bool]:
         if self.run is not None:
             return runs.c.run == self.run
-        # After a step of the clock a run can end before it starts.
-        is_too_late = (self.to_s <= START_S) & (self.to_s <= END_S)
-        return ~is_too_late & ((self.from_s <= END_S) | (self.from_s <= START_S))
+        return (self.to_s > START_S) & (self.from_s <= END_S)
 
     @property
     def runs(self) -> Selection:
@@ -53,12 +55,18 @@ class Period:
         if self.run is None:
             return self.from_s, self.to_s
         run = self.chosen_run(connection)
-        return run.start_s, max(run.start_s, run.end_s) + 1
+        return run.start_s, run.end_s + 1
 
     def chosen_run(self, connection: Connection) -> Run:
         if (run := connection.execute(self.runs).first()) is None:
             raise HTTPException(404, f"there is no run {self.run}")
         return run
+
+
+def ranks_of(found: Sequence[Run]) -> Indices:
+    """Where runs saw the same ground, the highest stands."""
+    times_s = [(run.start_s, run.end_s, run.scanned_s or run.start_s) for run in found]
+    return visit_ranks(*np.reshape(times_s, (-1, 3)).T)
 
 
 def describe(run: Run) -> dict[str, Any]:
@@ -68,4 +76,5 @@ def describe(run: Run) -> dict[str, Any]:
         "robot": run.robot_name,
         "start_s": run.start_s,
         "is_imported": run.imported_s is not None,
+        "is_map_imported": bool(run.is_map_imported),
     }

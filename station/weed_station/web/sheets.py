@@ -5,6 +5,7 @@ Runs are never added up. The page lays the sheets over each other, with the newe
 
 import math
 from dataclasses import dataclass
+from itertools import chain
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -12,19 +13,19 @@ from fastapi import Query
 from sqlalchemy import ColumnElement, Connection, Table, case, func, select
 
 from weed_core.runs.survey import Numbers
-from weed_core.telemetry.records import OTHER_KIND
+from weed_core.telemetry.records import LEAVES_M2, OTHER_KIND
 from weed_station.cells import SEEN, unpack
 from weed_station.schema import SQUARE_SPANS, blocks, runs, squares
 from weed_station.web.layers import Kinds, MapLayer, amounts, ground_seen, listed, names_in
-from weed_station.web.period import Period, Run, describe
+from weed_station.web.period import Period, Run, describe, ranks_of
 from weed_station.web.places import IS_MAPPED, MAX_MAPPED_RUNS, plane_of
 from weed_station.web.single_plants import MAX_PLANTS, plants_within
-from weed_tools.export.report.density import SHARE_LIMITS_PERCENT, legend_limits
+from weed_tools.export.report.density import DENSITY_LIMITS, SHARE_LIMITS_PERCENT
 
 MAX_BLOCKS, MAX_SQUARES = 800, 16_000
 MAX_VIEW_M = 1e6
 _PLANTS_WITHIN_M = 80
-_COLUMNS = ("x_m", "y_m", "cell_m", "seen", "count", "unsure")
+_COLUMNS = ("x_m", "y_m", "cell_m", "seen", "count", "unsure", "leaves_m2")
 Length = Annotated[float, Query(gt=0, le=MAX_VIEW_M)]
 
 
@@ -77,10 +78,11 @@ def read_map(
 ) -> dict[str, Any]:
     found = connection.execute(period.runs.where(*IS_MAPPED, runs.c.of_tiles == view.of_tiles))
     windows = [window for run in found if not (window := view.on(run)).is_empty()]
+    windows = [windows[n] for n in np.argsort(-ranks_of([window.run for window in windows]))]
     has_older_runs, windows = len(windows) > MAX_MAPPED_RUNS, windows[:MAX_MAPPED_RUNS]
     span = _finest_span(connection, windows)
     is_close = max(view.width_m, view.height_m) <= _PLANTS_WITHIN_M and not view.of_tiles
-    sheets, every_amount, room = [], [np.empty(0)], MAX_PLANTS
+    sheets, room = [], MAX_PLANTS
     for window in windows:
         run = window.run
         kinds = layer.kinds(names := names_in(connection, run))
@@ -88,10 +90,10 @@ def read_map(
             table = _cells_of_squares(connection, window, kinds, span)
         else:
             table = cells_of_blocks(connection, window, kinds)
-        _, _, cell_m, seen, count, unsure = table
-        every_amount.append(amounts(seen, count, unsure, cell_m, view.of_tiles))
+        _, _, cell_m, seen, count, unsure, leaves_m2 = table
+        amount = amounts(seen, count, unsure + leaves_m2, cell_m, view.of_tiles)
         plants = None
-        if is_close and run.imported_s is not None:
+        if is_close and run.is_map_imported:
             plants = plants_within(connection, *window, kinds.chosen, names, room)
             room -= len(plants or ())
         origin = {"latitude": run.latitude, "longitude": run.longitude}
@@ -100,14 +102,14 @@ def read_map(
         sheets.append(
             describe(run)
             | {"origin": origin, "degrees_per_m": metre, "plants": plants}
-            | {"amount": listed(every_amount[-1], 5)}
+            | {"amount": listed(amount, 5)}
             | dict(zip(_COLUMNS, map(listed, table), strict=True))
         )
-    shown = np.concatenate(every_amount)
     shares = [percent / 100 for percent in SHARE_LIMITS_PERCENT]
     return {
         "sheets": sheets[::-1],
-        "limits": shares if view.of_tiles else legend_limits(shown[shown > 0]),
+        "limits": shares if view.of_tiles else DENSITY_LIMITS,
+        "cover_limits": shares if layer.label is None else None,
         "is_coarsened": span > 0,
         "has_older_runs": has_older_runs,
     }
@@ -138,7 +140,9 @@ def cells_of_blocks(connection: Connection, window: SheetWindow, kinds: Kinds) -
         y_m = block.row * run.block_m + rows * cell_m
         figures = (values[where] for values in (ground_seen(cells, run), *kinds.tally(cells)))
         parts.append(np.array([x_m, y_m, np.full(len(rows), cell_m), *figures]))
-    return np.hstack(parts)
+    table = np.hstack(parts)
+    table[-1] *= LEAVES_M2
+    return table
 
 
 def _cells_of_squares(
@@ -154,13 +158,15 @@ def _cells_of_squares(
             total("mixed", [OTHER_KIND]) * len(kinds.chosen) - total("mixed", kinds.chosen),
         )
         .where(squares.c.span == span, *window.holds(squares, span))
-        .where(squares.c.kind.in_([SEEN, OTHER_KIND, *kinds.chosen, *kinds.unnamed]))
+        .where(squares.c.kind.in_([SEEN, OTHER_KIND, *chain(*kinds)]))
         .group_by(squares.c.column, squares.c.row)
         .limit(MAX_SQUARES)
     )
     # Rounded, since replaced blocks were added and taken away again.
-    table = np.array(list(map(tuple, connection.execute(query))), float).reshape(-1, 7).round(6)
-    column, row, seen, count, unnamed, other, unlisted = table[table[:, 2] > 0].T
-    unsure = unnamed + other * (unlisted > 0) * (OTHER_KIND not in kinds.chosen)
+    table = np.array(list(map(tuple, connection.execute(query))), float).reshape(-1, 8).round(6)
+    column, row, seen, count, doubtful, leaves, other, unlisted = table[table[:, 2] > 0].T
+    unsure = doubtful + other * (unlisted > 0) * (OTHER_KIND not in kinds.chosen)
     cell_m = np.full(len(row), span * window.run.block_m)
-    return np.array([column * cell_m, row * cell_m, cell_m, seen, count, unsure])
+    return np.array(
+        [column * cell_m, row * cell_m, cell_m, seen, count, unsure, leaves * LEAVES_M2]
+    )

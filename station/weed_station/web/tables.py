@@ -1,6 +1,6 @@
 """The CSV downloads."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, select
 
 from weed_station.schema import plants, readings, robots, runs, species
+from weed_station.web.overlap import repeats_in
 from weed_station.web.overview import alerts_in, totals_in
 from weed_station.web.period import Period, Selection
 from weed_tools.export.records import DEGREE_DECIMALS
@@ -32,7 +33,8 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
 
 
 def totals_csv(connection: Connection, period: Period) -> Generator[str, None, None]:
-    return _csv(connection, totals_in(period))
+    rows = [list(kind.values()) for kind in totals_in(connection, period)]
+    yield from _lines(["label", "role", "of_tiles", "total"], [rows])
 
 
 def alerts_csv(connection: Connection, period: Period) -> Generator[str, None, None]:
@@ -68,18 +70,27 @@ def plants_csv(connection: Connection, period: Period) -> Generator[str, None, N
         )
         .where(plants.c.run.in_(select(runs.c.run).where(period.holds_run)))
     )
-    return _csv(connection, query)
+    repeats = {
+        run: set(ids.tolist()) for run, ids in repeats_in(connection, period).plant_ids.items()
+    }
+    return _csv(connection, query, lambda plant: plant.id not in repeats.get(plant.run, ()))
 
 
-def _csv(connection: Connection, query: Selection) -> Generator[str, None, None]:
+def _csv(
+    connection: Connection, query: Selection, is_wanted: Callable[[Any], bool] | None = None
+) -> Generator[str, None, None]:
     with connection.execute(query.execution_options(yield_per=_ROWS_AT_ONCE)) as found:
-        names = list(found.keys())
-        # Excel reads UTF-8 only after a byte order mark.
-        yield "\ufeff" + ",".join(_TITLES.get(name, name) for name in names) + "\r\n"
-        for rows in found.partitions():
-            columns = (
-                ["" if value is None else as_text(value) for value in values]
-                for name, values in zip(names, zip(*rows, strict=True), strict=True)
-                for as_text in [_FORMATS.get(name, str)]
-            )
-            yield "\r\n".join(map(",".join, zip(*columns, strict=True))) + "\r\n"
+        parts = (list(filter(is_wanted, rows)) for rows in found.partitions())
+        yield from _lines(list(found.keys()), parts)
+
+
+def _lines(names: list[str], parts: Iterable[Sequence[Sequence[Any]]]) -> Iterator[str]:
+    # Excel reads UTF-8 only after a byte order mark.
+    yield "\ufeff" + ",".join(_TITLES.get(name, name) for name in names) + "\r\n"
+    for rows in filter(None, parts):
+        columns = (
+            ["" if value is None else as_text(value) for value in values]
+            for name, values in zip(names, zip(*rows, strict=True), strict=True)
+            for as_text in [_FORMATS.get(name, str)]
+        )
+        yield "\r\n".join(map(",".join, zip(*columns, strict=True))) + "\r\n"

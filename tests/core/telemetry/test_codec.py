@@ -5,7 +5,18 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from weed_core.telemetry.codec import decode, encode, encode_scope, scope_of
-from weed_core.telemetry.records import Alert, Block, Fault, Grid, Run, Species, Status, Total
+from weed_core.telemetry.records import (
+    Alert,
+    AlertBacklog,
+    Block,
+    Fault,
+    Grid,
+    Run,
+    RunState,
+    Species,
+    Status,
+    Total,
+)
 
 scopes, counts, kinds = st.integers(0, 2**32 - 1), st.integers(0, 2**31), st.integers(0, 500)
 positions = st.tuples(
@@ -40,6 +51,8 @@ records = st.one_of(
     st.builds(Species, scopes, kinds, st.text(max_size=15), roles),
     st.builds(Total, scopes, kinds, counts),
     st.builds(Alert, scopes, counts, kinds, counts, counts, st.just(0.37), maybe_position),
+    st.builds(RunState, scopes, counts, counts, counts),
+    st.builds(AlertBacklog, scopes, kinds, counts, counts, maybe_position, counts),
     blocks(),
 )
 
@@ -53,7 +66,7 @@ def plain(record):
 
 @given(st.lists(records, max_size=5))
 def test_records_survive_a_round_trip(sent):
-    data = b"".join(encode_scope(scope_of(record)) + encode(record) for record in sent)
+    data = b"".join(map(encode, sent, [0, *map(scope_of, sent)]))
     assert list(map(plain, decode(data, 0))) == list(map(plain, sent))
 
 

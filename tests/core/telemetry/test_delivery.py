@@ -213,7 +213,7 @@ def test_an_outbox_is_for_one_program_and_one_format(tmp_path):
     with pytest.raises(StorageError, match="another program is using it"):
         Outbox(tmp_path)
     with outbox.transaction():
-        outbox.database.execute("PRAGMA user_version = 2")
+        outbox.database.execute("PRAGMA user_version = 3")
     outbox.close()
     with pytest.raises(StorageError, match="later weedscout"):
         Outbox(tmp_path)

@@ -9,7 +9,7 @@ from tests.support import drives
 from tests.support.link import World
 from weed_core.common.run_files import SURVEY_FILE
 from weed_core.geometry.plane import LocalPlane
-from weed_core.telemetry.records import Block, Fault, Grid, Status, seen_unit
+from weed_core.telemetry.records import LEAVES, Block, Fault, Grid, Status, seen_unit
 from weed_sim.earth import FieldSite
 from weed_station import schema
 
@@ -22,11 +22,6 @@ def world(tmp_path):
 @pytest.fixture
 def run(world):
     return world.add_robot().begin_run()
-
-
-def mapped(run, plants, site):
-    (run.folder / SURVEY_FILE).unlink()
-    return drives.Robot(plants, run.folder, site)
 
 
 def cells(world):
@@ -47,7 +42,7 @@ def cells(world):
 )
 def test_the_map_has_the_weeds_where_they_stand_and_a_second_pass_doubles_nothing(world, run, site):
     plants = drives.scatter(14, start_m=8)
-    robot = mapped(run, plants, site)
+    robot = run.driven(plants, site, world.now_s)
     robot.drive(20)
     robot.turn(180)
     robot.drive(18)
@@ -68,7 +63,7 @@ def test_the_map_has_the_weeds_where_they_stand_and_a_second_pass_doubles_nothin
 
 
 def test_without_gnss_there_are_totals_and_no_map(world, run):
-    robot = mapped(run, drives.scatter(3), None)
+    robot = run.driven(drives.scatter(3), None, world.now_s)
     robot.drive(4)
     robot.mapper.close()
     world.run_for(30)
@@ -120,3 +115,15 @@ def test_a_run_whose_disk_is_away_holds_up_no_other_and_is_not_forgotten(world, 
     away.rename(journal)
     world.run_for(10)
     assert world.totals(run) == run.totals
+
+
+def test_a_mat_of_weeds_is_on_the_map_without_being_counted(world, run):
+    view = run.view(20 + 20j, np.pi / 2) | {"pose": [5, 0, 0, 5]}
+    pieces = [[1.5, -2.5, 600, 0], [0, 0, 100, 0], [0, 0, 0, 600]]
+    cover = {"stamp": 0, "pose": [6, 0, 0, 6], "kinds": [["Dock", "weed"], ["Maize", "crop"]]}
+    run.write([view, cover | {"type": "cover", "pieces": pieces}])
+    world.run_for(30)
+    block = world.received(Block)[-1][1]
+    assert [(row.label, row.role) for row in world.rows(schema.species)] == [(LEAVES, "weed")]
+    assert (block.column, block.row, np.argwhere(block.counts[1]).tolist()) == (2, 2, [[6, 6]])
+    assert world.totals(run) == {}

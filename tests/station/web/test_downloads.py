@@ -92,3 +92,16 @@ def test_a_download_that_fails_does_not_look_whole(small_farm, monkeypatch):
     monkeypatch.setattr(tables, "plants_csv", failing)
     with serving(small_farm.app()) as url, pytest.raises(httpx.RemoteProtocolError):
         httpx.get(f"{url}download/plants.csv", trust_env=False, timeout=60)
+
+
+def test_a_download_is_named_for_its_period(farm, client):
+    def name(file, **period):
+        return client.get(f"/download/{file}", params=period).headers["Content-Disposition"][22:-1]
+
+    farm.hear(*begin(7))
+    auckland = {"from_s": 20_600 * 86400 - 13 * 3600, "utc_offset_s": 13 * 3600}
+    for days, text in ((1, "2026-05-27"), (7, "2026-05-27-to-2026-06-02")):
+        to_s = auckland["from_s"] + days * 86400
+        assert name("totals.csv", to_s=to_s, **auckland) == f"weedscout-totals-{text}.csv"
+    assert name("alerts.csv", run=7) == "weedscout-alerts-2026-05-28-Ant-run-7.csv"
+    assert name("cells.geojson", label='a"\r\nb') == "weedscout-cells-weed-a-b-all-time.geojson"

@@ -2,6 +2,8 @@ import math
 
 import pytest
 
+from weed_core.telemetry.keys import new_key
+from weed_core.telemetry.packets import RefusedError, Uplink, seal, unseal
 from weed_core.telemetry.records import Fault, Total
 from weed_core.telemetry.store import Refusal
 from weed_station.web.health import FAULT_WORDS
@@ -78,8 +80,29 @@ def test_link_quality_and_the_receivers_fault(farm, ask, client):
     now = ask("now")
     ant, beetle = now["robots"]
     assert (ant["rssi_dbm"], ant["snr_db"], ant["lost_share"]) == (-101, -2.5, 0.75)
-    assert ant["refused"] == {"forged": 0, "truncated": 0, "replayed": 2, "unreadable": 0}
+    assert ant["refused"] == {cause.value: 0 for cause in Refusal} | {"replayed": 2}
     assert beetle["lost_share"] is None
     assert now["refused_from_nobody"]["forged"] == 1
     assert now["receiver_fault"] == "the radio is unplugged"
     assert "key" not in ant and farm.keys[0].hex() not in client.get("/api/now").text
+
+
+def test_a_stopped_robot_that_drives_with_another_key_is_an_alarm(farm, ant, ask):
+    def overhear(key):
+        farm.now_s += 60
+        with pytest.raises(RefusedError) as caught:
+            unseal(farm.database.keys(), seal(key, Uplink(2, 1, b"")), farm.database.old_keys())
+        farm.database.refuse(caught.value.refusal, caught.value.robot)
+
+    farm.hear(farm.status(Fault.STOPPED))
+    farm.database.set_key("Ant", new_key())
+    assert ant() == "stopped"
+    for count in (1, 2, 3):
+        overhear(new_key())
+        assert ask("now")["hears_unknown_key"] == (count == 3)
+    farm.now_s += 3600
+    overhear(farm.keys[0])
+    assert ant().startswith("alarm Old key") and not ask("now")["hears_unknown_key"]
+    farm.now_s += 1
+    farm.hear(farm.status(session=3), session=3)
+    assert ant() == "healthy"

@@ -1,7 +1,21 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
-from tests.station.web.farm import CHARLOCK, FAT_HEN, ORIGIN, RAGWEED, UNKNOWN, at, begin, block
+from tests.station.web.farm import (
+    CHARLOCK,
+    FAT_HEN,
+    KINDS,
+    ORIGIN,
+    RAGWEED,
+    UNKNOWN,
+    at,
+    begin,
+    block,
+)
 from tests.support import surveys
+from weed_core.runs.survey import Cover
 from weed_core.telemetry.records import OTHER_KIND, Grid, Run
 from weed_station.web import sheets, single_plants
 
@@ -91,3 +105,30 @@ def test_an_imported_run_shows_single_plants_up_close(farm, ask, monkeypatch, or
     assert ask("map", **place | {"width_m": 500})["sheets"][0]["plants"] is None
     monkeypatch.setattr(sheets, "MAX_PLANTS", single_plants.MAX_PLANTS // 200)
     assert ask("map", **place)["sheets"][0]["plants"] is None
+
+
+@pytest.mark.parametrize("max_blocks", [0, 10])
+def test_ground_with_unidentified_plants_is_never_clean(farm, cells, monkeypatch, max_blocks):
+    monkeypatch.setattr(sheets, "MAX_BLOCKS", max_blocks)
+    kinds = KINDS | {6: ("weed", "weed"), 7: ("Negative", "unknown")}
+    found = [{UNKNOWN: 9}, {RAGWEED: 1}, {6: 256}, {7: 5}, {}]
+    farm.hear(*begin(1, kinds=kinds), *(block(1, n, 0, each) for n, each in enumerate(found)))
+    assert list(cells().values()) == [None, None, 1, 0, 0]
+    assert list(cells(label="Fat Hen").values()) == [None, 0, None, 0, 0]
+    assert list(cells(role="unknown").values())[1:3] == [0, 0]
+
+
+def test_an_imported_mat_with_no_counted_plant_is_not_clean(farm, ask):
+    x, y = np.mgrid[0.125:6:0.25, 0.125:3:0.25].reshape(2, -1)
+    names = np.where((x < 3)[:, None], surveys.FAT_HEN, ("soil", "soil")).astype(object).T
+    stamps = np.full(len(x), surveys.START_STAMP)
+    cover = Cover(*names, np.full(len(x), 1 / 16), surveys.degrees(np.c_[x, y]), stamps, 0 * x)
+    farm.take(replace(surveys.survey(surveys.rows(3, 6)), cover=cover))
+    overview = ask("overview")
+    (sheet,) = ask("map", **overview["places"][0])["sheets"]
+    assert sum(sheet["leaves_m2"]) == pytest.approx(9, abs=1)
+    assert set(zip(sheet["amount"], map(bool, sheet["leaves_m2"]), strict=True)) == {
+        (None, True),
+        (0, False),
+    }
+    assert overview["totals"] == overview["incomplete"] == []

@@ -1,6 +1,11 @@
+import math
+from itertools import pairwise
+
+from PIL import ImageColor
+
 from tests.station.web.farm import FAT_HEN, ORIGIN, RAGWEED, at, begin, block
 from tests.support.surveys import START_STAMP
-from weed_core.telemetry.records import Alert, Total
+from weed_core.telemetry.records import Alert, Fault, RunState, Total
 from weed_station.web.overview import MAX_ALERTS
 from weed_station.web.plots import MAX_POINTS
 
@@ -69,3 +74,39 @@ def test_bad_parameters_are_named(farm, client):
         response = client.get(path)
         assert response.status_code == status and words in response.json()["detail"], path
     assert client.get(f"{view}&width_m=1e6&label=%00'").status_code == 200
+
+
+def test_a_run_ends_with_its_driving_also_from_a_robot_of_version_1(farm, ask):
+    farm.hear(*begin(1), *begin(2), RunState(2, 5, 9, 1))
+    farm.now_s += 600
+    farm.hear(Total(1, FAT_HEN, 5))
+    farm.now_s += DAY_S
+    farm.hear(
+        Total(1, FAT_HEN, 9), block(1, 0, 0, {}), Total(2, FAT_HEN, 9), RunState(2, 90, 19, 2)
+    )
+    counts = [ask("overview", from_s=START_STAMP + s)["run_count"] for s in (90, 91, 600, 601)]
+    assert counts == [2, 1, 1, 0]
+
+
+def test_neighbours_in_the_totals_have_unlike_colours(farm, ask):
+    kinds = {kind: (f"Weed {kind}", "weed") for kind in range(1, 30)}
+    farm.hear(*begin(1, kinds=kinds), *(Total(1, kind, kind) for kind in kinds))
+    colours = [ImageColor.getrgb(kind["colour"]) for kind in ask("overview")["totals"]]
+    assert min(math.dist(*pair) for pair in pairwise(colours)) > 120
+
+
+def test_the_page_is_told_what_is_incomplete(farm, ask):
+    def gaps(**period):
+        return " ".join(
+            gap for run in ask("overview", **period)["incomplete"] for gap in run["gaps"]
+        )
+
+    farm.hear(*begin(1), Total(1, FAT_HEN, 20), block(1, 0, 0, {FAT_HEN: 5}, revision=10))
+    assert "5 of 20 plants" in gaps()
+    farm.hear(RunState(1, 60, 9, 40))
+    assert "25% has arrived" in gaps()
+    farm.hear(block(1, 1, 0, {FAT_HEN: 15}, revision=30), farm.status())
+    assert gaps().startswith("More may follow")
+    farm.hear(farm.status(Fault.STOPPED))
+    assert gaps() == ""
+    assert "counts whole" in gaps(to_s=START_STAMP + 30)

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import text
 
-from tests.station.web.farm import CHARLOCK, FAT_HEN, KINDS, RAGWEED, at, begin, block
+from tests.station.web.farm import CHARLOCK, FAT_HEN, KINDS, RAGWEED, UNKNOWN, at, begin, block
 from tests.support.browser import PHONE, chromium, open_page, serving, wait_until_drawn
 from weed_core.telemetry.records import Alert, Fault, Total
 
@@ -117,3 +117,46 @@ def test_on_a_phone_behind_the_login(browser, small_farm):
         expect(page.locator("#scale")).to_have_text("5\N{NO-BREAK SPACE}m")
         page.click("#logout button")
         expect(page.locator("#password")).to_be_visible()
+
+
+@pytest.mark.slow
+def test_a_narrow_phone_announces_alerts_and_keeps_its_choices(browser, small_farm):
+    farm, narrow = small_farm, PHONE | {"viewport": {"width": 320, "height": 568}}
+    farm.database.add_robot("Bee")
+    farm.hear(*begin(1), *(block(1, n % 2, n // 2, {}) for n in range(3)), robot="Bee")
+    farm.now_s += 1
+    farm.hear(*begin(2), block(2, 0, 0, {UNKNOWN: 50}), block(2, 1, 1, {}, seen=32), robot="Bee")
+    with serving(farm.app("hoe")) as url, open_page(browser, url, **narrow) as page:
+        page.fill("#password", "hoe")
+        page.tap("button")
+        wait_until_drawn(page)
+        assert page.evaluate("document.documentElement.scrollWidth") == 320
+        assert page.locator("header").bounding_box()["height"] < 80
+        expect(page.locator("#plotted")).to_have_value("2")
+        page.select_option("#period", "7")
+        page.reload()
+        wait_until_drawn(page)
+        expect(page.locator("#period")).to_have_value("7")
+
+        def colour(right, down):  # the phone has two pixels for each point
+            return colour_at(page, {axis: 2 * px for axis, px in spot(page, right, down).items()})
+
+        clean = colour(0.25, 0.25)
+        assert clean == [255, 253, 245, 255]
+        assert colour(-0.25, 0.25) not in (clean, [0, 0, 0, 0])
+        assert 0 < colour(0.25, -0.25)[3] < 128
+
+        page.locator("#downloads").scroll_into_view_if_needed()
+        farm.hear(Alert(2, 1, CHARLOCK, 2, 0, 0.9, at(24, 8)), robot="Bee")
+        poll(page)
+        expect(page.locator("#news")).to_contain_text("Charlock")
+        expect(page.locator("#news")).to_be_in_viewport(ratio=1)
+        assert colour(0.25, 0.25) != clean
+        page.tap("#show-news")
+        expect(page.locator("#alerts")).to_be_in_viewport()
+        page.uncheck("#markers")
+        page.evaluate("new Promise(requestAnimationFrame)")
+        assert colour(0.25, 0.25) == clean
+        page.reload()
+        wait_until_drawn(page)
+        expect(page.locator("#news")).to_be_hidden()

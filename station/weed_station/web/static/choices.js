@@ -9,6 +9,16 @@ const LAYERS = [
   [{ role: "any" }, "Everything but crops"],
 ].map(([layer, text]) => [JSON.stringify(layer), text]);
 
+// The address keeps the choices, for a reload or a bookmark.
+const KEPT = ["period", "day", "layer"];
+const kept = new URLSearchParams(location.hash.slice(1));
+byId("day").value = kept.get("day") ?? "";
+
+export function rememberChoices() {
+  const choices = KEPT.map((id) => [id, byId(id).value]).filter(([, value]) => value);
+  history.replaceState(null, "", `#${new URLSearchParams(choices)}`);
+}
+
 /** `count` days that end with that of `date`. */
 function days(date, count) {
   const midnightS = (offset) =>
@@ -18,6 +28,7 @@ function days(date, count) {
 
 export function offerPeriods(now) {
   const isToday = day(now.latest_s) === day(now.now_s);
+  const chosen = byId("period").value || kept.get("period");
   offer(byId("period"), [
     ["latest", isToday ? "Today" : `Latest: ${day(now.latest_s)}`],
     ["7", "Last 7 days"],
@@ -25,7 +36,7 @@ export function offerPeriods(now) {
     ["all", "All time"],
     ["day", "Choose a day…"],
     ...now.runs.map((run) => [`run ${run.run}`, `Run: ${runName(run)}`]),
-  ]);
+  ], chosen);
 }
 
 export function chosenPeriod(now) {
@@ -46,7 +57,7 @@ export function offerLayers(totals) {
     .sort(([, one], [, other]) => one.localeCompare(other));
   // The choice stays, also in a period that has none of that species.
   const chosen = [...byId("layer").selectedOptions].map(({ value, text }) => [value, text]);
-  offer(byId("layer"), [...new Map([...LAYERS, ...species, ...chosen])]);
+  offer(byId("layer"), [...new Map([...LAYERS, ...species, ...chosen])], byId("layer").value || kept.get("layer"));
 }
 
 export const chosenLayer = () => JSON.parse(byId("layer").value || LAYERS[0][0]);

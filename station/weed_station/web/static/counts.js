@@ -1,7 +1,7 @@
 // Totals and alerts.
 
 import {
-  byId, counted, element, figure, geoLink, kindName, moment, quiet, show, swatch, table,
+  byId, counted, element, figure, geoLink, kindName, length, moment, quiet, show, swatch, table,
 } from "./text.js";
 
 const UNITS = [[false, "Plants"], [true, "Tiles"], [null, "Plants or tiles"]];
@@ -15,12 +15,14 @@ export function showTotals({ totals, has_more_totals }) {
       figure(kind.total),
     ]);
     const sum = weeds.reduce((count, kind) => count + kind.total, 0);
-    const all = ["All weeds", figure(sum)].map((text) => element("b", {}, text));
+    const isOpen = kinds.some(({ label }) => label === "unknown");
+    const weedCount = isOpen ? (sum ? `at least ${figure(sum)}` : "not known") : figure(sum);
+    const all = ["All weeds", weedCount].map((text) => element("b", {}, text));
     return kinds.length > 0 && table(["Species", unit], [all, ...rows]);
   });
   const note = has_more_totals
     ? "The rarest species are only in the download."
-    : "Summed over the runs: ground that two runs covered counts in both.";
+    : "Ground that several runs mapped counts once, as the newest saw it.";
   show(byId("totals"), tables, quiet(totals.length ? note : "Nothing counted in this period."));
 }
 
@@ -30,6 +32,9 @@ export function describeAlert(alert) {
     element("p", {}, element("b", {}, alert.label ?? "Not named yet"),
       ` × ${figure(alert.count)}`, certainty && `, ${certainty}`),
     quiet([moment(alert.time_s), alert.robot].filter(Boolean).join(", ")),
+    alert.radius_m !== null && quiet(alert.latitude === null
+      ? "Their own alerts are on their way."
+      : `Their places are on their way. All lie within ${length(alert.radius_m)} of`),
     alert.latitude === null ? quiet("No position") : geoLink(alert),
   ];
 }

@@ -14,14 +14,15 @@ const CAUSES = {
   truncated: "Cut short",
   replayed: "Replayed",
   unreadable: "Too new",
+  outdated: "Old key",
 };
 
 const alarm = (who, texts, state = "alarm") =>
   element("li", { class: state }, element("b", {}, who), texts.map((text) => element("p", {}, text)));
 
-function showAlarms(alarms) {
+function showAlarms(alarms, hasNews) {
   show(byId("alarms"), alarms);
-  document.title = `${alarms.length ? "ALARM · " : ""}weedscout station`;
+  document.title = `${alarms.length ? "ALARM · " : ""}${hasNews ? "ALERT · " : ""}weedscout station`;
 }
 
 export function showHealth(now) {
@@ -29,10 +30,13 @@ export function showHealth(now) {
     .filter((robot) => robot.alarms.length)
     .map((robot) => alarm(robot.name, robot.alarms, robot.state));
   if (now.receiver_fault) alarms.unshift(alarm("The station's receiver", [now.receiver_fault]));
-  if (!now.robots.length) {
-    alarms.push(alarm("No robots yet", ["Add one with: weedscout station add-robot NAME"]));
+  if (now.hears_unknown_key) {
+    alarms.push(alarm("Unknown key", ["Packets come that no robot's key opens. A robot may be driving with the wrong key file."]));
   }
-  showAlarms(alarms);
+  if (!now.robots.length) {
+    alarms.push(alarm("No robots yet", ["Add one with: weedscout station add-robot NAME --out KEYFILE"]));
+  }
+  showAlarms(alarms, now.news.length > 0);
   show(byId("robots"), now.robots.filter(({ state }) => state !== "retired").map(card));
   showLink(now);
 }
@@ -78,12 +82,14 @@ function showLink({ robots, refused_from_nobody }) {
     figure(robot.packets),
     measure(robot.lost_share, "%", 100),
   ]);
-  const refusals = [...robots, { name: "No known robot", refused: refused_from_nobody }].map(
-    ({ name, refused }) => [name, ...Object.keys(CAUSES).map((cause) => figure(refused[cause]))],
-  );
+  const senders = [...robots, { name: "No known robot", refused: refused_from_nobody }];
+  const causes = Object.keys(CAUSES).filter((cause) => senders.some(({ refused }) => refused[cause]));
+  const refusals = senders.map(({ name, refused }) => [name, ...causes.map((cause) => figure(refused[cause]))]);
   show(
     byId("link"),
     table(["Received, in all", "Last RSSI", "Last SNR", "Packets", "Lost"], signals),
-    table(["Refused, in all", ...Object.values(CAUSES)], refusals),
+    causes.length
+      ? table(["Refused, in all", ...causes.map((cause) => CAUSES[cause])], refusals)
+      : quiet("No packet has been refused."),
   );
 }

@@ -1,9 +1,10 @@
 // Keeps the page up to date.
 
-import { chosenLayer, chosenPeriod, offerLayers, offerPeriods } from "./choices.js";
+import { chosenLayer, chosenPeriod, offerLayers, offerPeriods, rememberChoices } from "./choices.js";
 import { showAlerts, showTotals } from "./counts.js";
 import { showHealth, showLoss } from "./health.js";
 import { WeedMap } from "./map.js";
+import { dismissNews, newsSeenS, showNews } from "./news.js";
 import { showPlots } from "./plots.js";
 import { ask, oneAtATime, query } from "./server.js";
 import { byId, exactTime, offer } from "./text.js";
@@ -12,6 +13,7 @@ const ASK_EVERY_MS = 3000;
 const STALE_AFTER_MS = 12_000;
 
 let now, overview, answeredMs, shown;
+let hasChosenRobot = false;
 const map = new WeedMap(lose);
 
 function lose(error) {
@@ -23,12 +25,13 @@ function lose(error) {
 }
 
 const loadNow = oneAtATime(async () => {
-  now = await ask("now");
+  now = await ask("now", { seen_s: newsSeenS() });
   answeredMs = Date.now();
   document.body.classList.remove("lost");
   byId("updated").textContent = `Updated ${exactTime(answeredMs / 1000)}`;
   byId("logout").hidden = !now.has_login;
   showHealth(now);
+  showNews(now.news);
   map.showRobots(now.robots);
   offerPeriods(now);
   offer(byId("plotted"), now.robots.map(({ id, name }) => [String(id), name]));
@@ -37,7 +40,6 @@ const loadNow = oneAtATime(async () => {
   if (wanted !== shown) {
     shown = wanted;
     loadOverview();
-    loadPlots();
   }
 }, lose);
 
@@ -51,6 +53,8 @@ const loadOverview = oneAtATime(async () => {
   showTotals(overview);
   showAlerts(overview);
   linkDownloads();
+  if (!hasChosenRobot && overview.busy_robot) byId("plotted").value = overview.busy_robot;
+  loadPlots();
 }, lose);
 
 const loadPlots = oneAtATime(async () => {
@@ -61,23 +65,43 @@ const loadPlots = oneAtATime(async () => {
 function linkDownloads() {
   for (const link of byId("downloads").children) {
     const layer = link.dataset.name.startsWith("cells") ? chosenLayer() : {};
-    link.href = `download/${link.dataset.name}?${query({ ...chosenPeriod(now), ...layer })}`;
+    const zone = { utc_offset_s: -60 * new Date().getTimezoneOffset() };
+    link.href = `download/${link.dataset.name}?${query({ ...chosenPeriod(now), ...layer, ...zone })}`;
   }
 }
 
-byId("period").onchange = byId("day").onchange = () => {
-  const run = now.runs.find((one) => one.run === chosenPeriod(now).run);
-  const robot = now.robots.find(({ name }) => name === run?.robot);
-  if (robot) byId("plotted").value = robot.id;
+function changePeriod() {
+  hasChosenRobot = false;
+  rememberChoices();
   map.startAnew();
-  loadOverview();
-  loadPlots();
-};
+  return loadOverview();
+}
+
+byId("period").onchange = byId("day").onchange = changePeriod;
 byId("layer").onchange = () => {
+  rememberChoices();
   map.changeLayer();
   linkDownloads();
 };
-byId("plotted").onchange = loadPlots;
+byId("plotted").onchange = () => {
+  hasChosenRobot = true;
+  loadPlots();
+};
+byId("dismiss-news").onclick = () => dismissNews(now.news);
+byId("show-news").onclick = async () => {
+  const firstS = Math.min(...now.news.map(({ first_s }) => first_s));
+  const holdsNews = ({ from_s = -Infinity, to_s = Infinity, run }) =>
+    !run && from_s <= firstS && now.latest_s < to_s;
+  if (!holdsNews(chosenPeriod(now))) {
+    ["latest", "7", "all"].some((choice) => {
+      byId("period").value = choice;
+      return holdsNews(chosenPeriod(now));
+    });
+    await changePeriod();
+  }
+  dismissNews(now.news);
+  byId("watch").scrollIntoView();
+};
 byId("alerts").onclick = ({ target }) => {
   if (target.matches("button")) map.goTo(overview.alerts[target.value]);
 };

@@ -23,8 +23,6 @@ export class WeedMap {
   #place;
   // Until the user moves the map, it keeps the whole field in view as that grows.
   #isFitted = true;
-  // Colours keep their meaning while the user moves the map.
-  #scaledFor;
   #timer;
   #frame;
 
@@ -43,6 +41,7 @@ export class WeedMap {
     byId("closer").onclick = () => zoom(2);
     byId("further").onclick = () => zoom(0.5);
     byId("fit").onclick = () => this.#refit(this.#place);
+    byId("markers").onchange = () => this.#showMarkers();
     byId("place").onchange = () => this.#refit(this.#overview.places[byId("place").value]);
     new ResizeObserver(() => {
       view.measure();
@@ -74,7 +73,8 @@ export class WeedMap {
 
   showPeriod(period, overview) {
     [this.#period, this.#overview] = [period, overview];
-    Object.assign(this.#scene, { alerts: overview.alerts.filter(isPlaced), tracks: overview.tracks });
+    this.#scene.tracks = overview.tracks;
+    this.#showMarkers();
     this.showRobots(this.#robots);
     const { places } = overview;
     offer(byId("place"), places.map((place, n) => [
@@ -90,10 +90,18 @@ export class WeedMap {
   goTo(alert) {
     this.#choose(this.#nearest(alert, this.#scene.ofTiles));
     this.#isFitted = false;
-    this.#view.fit(around(alert, AROUND_ALERT_M));
+    this.#view.fit(around(alert, AROUND_ALERT_M + 2 * alert.radius_m));
     this.#tap(tappedAlert(alert));
     byId("map").scrollIntoView({ block: "nearest" });
     this.load();
+  }
+
+  #showMarkers() {
+    const placed = this.#overview.alerts.filter(isPlaced);
+    byId("markers-choice").hidden = !placed.length;
+    this.#scene.alerts = byId("markers").checked ? placed : [];
+    showLegend(this.#scene);
+    this.#paintSoon();
   }
 
   #nearest({ latitude, longitude }, ofTiles) {
@@ -137,7 +145,7 @@ export class WeedMap {
     clearTimeout(this.#timer);
     if (!this.#overview) return;
     const [scene, view, layer] = [this.#scene, this.#view, chosenLayer()];
-    const marker = scene.alerts[0] ?? scene.robots[0];
+    const marker = this.#overview.alerts.find(isPlaced) ?? scene.robots[0];
     const home = this.#place ?? (marker && around(marker, AROUND_ROBOT_M));
     byId("map").hidden = !home;
     byId("legend").hidden = !this.#place;
@@ -149,11 +157,8 @@ export class WeedMap {
       const wanted = { ...this.#period, ...layer, of_tiles: ofTiles };
       answer = await ask("map", { ...wanted, ...asked.asQuery() });
       if (this.#isFitted && asked !== view) view.fit(home).closeIn(answer.sheets);
-      const key = JSON.stringify(wanted);
-      if (this.#isFitted || key !== this.#scaledFor || !scene.limits.length) {
-        [scene.limits, this.#scaledFor] = [answer.limits, key];
-      }
-      Object.assign(scene, { sheets: answer.sheets, ofTiles });
+      const { sheets, limits, cover_limits: coverLimits } = answer;
+      Object.assign(scene, { sheets, limits, coverLimits, ofTiles });
       if (scene.tapped?.sheet) this.#tap(tapAgain(view, scene));
       showLegend(scene);
       this.#paint();

@@ -2,17 +2,31 @@
 
 export const CLEAN = "#fffdf5";
 export const NO_FIGURE = "#8f98a3";
+export const UNKNOWN = "#4f9aa8";
 export const INK = "#20261f";
 export const ALERT = "#5b1a9e";
 export const TRACK = "#1552c4";
 // From pale to dark, so that the order shows in sunlight and to the colour-blind.
-const RAMP = ["#ffe98a", "#fdb94d", "#f57a2c", "#d62b1f", "#7a0020"];
+export const RAMP = ["#ffe98a", "#fdb94d", "#f57a2c", "#d62b1f", "#7a0020"];
 const STATE_COLOURS = { healthy: "#23701b", alarm: "#b3200a" };
 const LEAST_CELL_PX = 2;
 const TRACK_STEPS = 10;
+const WHOLLY_SEEN = 0.9;
+const [LEAST_MARKER_PX, MARKER_PX, MARKER_M] = [4, 7, 0.3];
 
-export const shades = (limits) =>
-  [[2], [1, 3], [0, 2, 3], [0, 1, 2, 3], [0, 1, 2, 3, 4]][limits.length].map((n) => RAMP[n]);
+/** Whether what grows in a cell is mostly not identified. */
+export const isDoubtful = (sheet, n, coverLimits) =>
+  sheet.unsure[n] > sheet.count[n] || (!coverLimits && !sheet.count[n] && sheet.leaves_m2[n] > 0);
+
+/** The share of a cell that was seen. The radio's tiles do not tell. */
+export function seenShare(sheet, n, ofTiles) {
+  const share = ofTiles && !sheet.is_map_imported ? 1 : sheet.seen[n] / sheet.cell_m[n] ** 2;
+  return share < WHOLLY_SEEN ? share : 1;
+}
+
+/** Whether it hides what older runs found. A sliver with nothing on it does not. */
+export const isTelling = (sheet, n) =>
+  sheet.amount[n] !== null || sheet.unsure[n] + sheet.count[n] + sheet.leaves_m2[n] > 0;
 
 /** Left, top, width and height, in whole pixels so that no seams show. */
 export function cellBox(sheet, n, [left, top, right, down]) {
@@ -22,34 +36,41 @@ export function cellBox(sheet, n, [left, top, right, down]) {
   return [west, north, Math.max(east - west, LEAST_CELL_PX), Math.max(south - north, LEAST_CELL_PX)];
 }
 
-export function paint(view, { sheets, limits, alerts, tracks, robots, tapped }) {
+export function paint(view, { sheets, limits, coverLimits, alerts, tracks, robots, tapped, ofTiles }) {
   const { canvas } = view;
   const ratio = window.devicePixelRatio;
   [canvas.width, canvas.height] = [view.width, view.height].map((px) => Math.round(px * ratio));
   const pen = canvas.getContext("2d");
-  const colours = shades(limits);
-  // One plant in a cell of 1.0001 m² still reads as one a square metre.
-  const colourOf = (amount) =>
-    amount ? colours[limits.filter((limit) => limit <= amount * 1.001).length] : CLEAN;
+  // Two plants in a cell of 1.0001 m² still read as two a square metre.
+  const step = (value, steps) => (value && steps ? steps.filter((low) => low <= value * 1.001).length : -1);
 
-  // A cell with no figure hides nothing that an older run found.
-  for (const hasFigure of [false, true]) {
+  for (const telling of [false, true]) {
     for (const sheet of sheets) {
       const frame = view.frameOf(sheet).map((px) => px * ratio);
       let colour;
-      sheet.amount.forEach((amount, n) => {
-        if ((amount !== null) !== hasFigure) return;
-        const wanted = hasFigure ? colourOf(amount) : NO_FIGURE;
+      const fill = (wanted, ...box) => {
         if (wanted !== colour) pen.fillStyle = colour = wanted;
-        pen.fillRect(...cellBox(sheet, n, frame));
+        pen.fillRect(...box);
+      };
+      sheet.amount.forEach((amount, n) => {
+        if (isTelling(sheet, n) !== telling) return;
+        const [left, top, width, height] = cellBox(sheet, n, frame);
+        const shade = RAMP[Math.max(step(amount, limits), step(sheet.leaves_m2[n] / sheet.seen[n], coverLimits))];
+        const doubt = isDoubtful(sheet, n, coverLimits) && UNKNOWN;
+        // The hatching shows through a clean cell that was only partly seen.
+        const share = amount === 0 ? seenShare(sheet, n, ofTiles) : 1;
+        pen.globalAlpha = share < 1 ? 0.7 * share : 1;
+        fill(shade || doubt || (amount === 0 ? CLEAN : NO_FIGURE), left, top, width, height);
+        if (shade && doubt) fill(doubt, left, top, width / 2, height);
       });
-      if (hasFigure && sheet.plants) paintPlants(pen, sheet.plants, frame, ratio);
+      pen.globalAlpha = 1;
+      if (telling && sheet.plants) paintPlants(pen, sheet.plants, frame, ratio);
     }
   }
   pen.scale(ratio, ratio);
   pen.lineJoin = "round";
   for (const track of tracks) paintTrack(pen, view, track);
-  for (const alert of [...alerts].reverse()) paintAlert(pen, view.toPixels(alert), alert.role);
+  for (const alert of [...alerts].reverse()) paintAlert(pen, view, alert);
   for (const robot of robots) paintRobot(pen, view, robot);
   if (tapped) {
     pen.beginPath();
@@ -89,12 +110,22 @@ function paintTrack(pen, view, { points }) {
   pen.globalAlpha = 1;
 }
 
-function paintAlert(pen, [x, y], role) {
+/** Small in a wide view, so that the cells show between them. */
+function paintAlert(pen, view, alert) {
+  const [x, y] = view.toPixels(alert);
   pen.beginPath();
-  for (const [right, down] of [[0, -7], [7, 0], [0, 7], [-7, 0]]) pen.lineTo(x + right, y + down);
+  if (alert.radius_m) {
+    pen.arc(x, y, Math.max(alert.radius_m / view.pixelM, MARKER_PX), 0, 2 * Math.PI);
+    pen.setLineDash([8, 6]);
+    outline(pen, ALERT, 2);
+    pen.setLineDash([]);
+    return;
+  }
+  const size = Math.min(Math.max(MARKER_M / view.pixelM, LEAST_MARKER_PX), MARKER_PX);
+  for (const [right, down] of [[0, -1], [1, 0], [0, 1], [-1, 0]]) pen.lineTo(x + right * size, y + down * size);
   pen.closePath();
-  Object.assign(pen, { fillStyle: role === "suspected" ? "#fff" : ALERT }).fill();
-  outline(pen, ALERT, 2.5);
+  if (alert.role !== "suspected") Object.assign(pen, { fillStyle: ALERT }).fill();
+  outline(pen, ALERT, size / 3);
 }
 
 function paintRobot(pen, view, robot) {

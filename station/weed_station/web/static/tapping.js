@@ -1,7 +1,7 @@
 // What lies under a finger, and its figures.
 
 import { describeAlert } from "./counts.js";
-import { cellBox } from "./painting.js";
+import { cellBox, isTelling } from "./painting.js";
 import { counted, element, figure, geoLink, kindName, length, measure, quiet, runName } from "./text.js";
 
 const [MARKER_PX, PLANT_PX] = [14, 8];
@@ -37,7 +37,7 @@ export function findTapped(view, { sheets, alerts, robots, ofTiles }, point) {
     });
     return { sheet, cell, frame };
   }).filter(({ cell }) => cell >= 0);
-  const hit = hits.findLast(({ sheet, cell }) => sheet.amount[cell] !== null) ?? hits.at(-1);
+  const hit = hits.findLast(({ sheet, cell }) => isTelling(sheet, cell)) ?? hits.at(-1);
   if (!hit) return undefined;
 
   const { sheet, frame: [left, top, right, down] } = hit;
@@ -65,17 +65,18 @@ function middleOf(sheet, cell) {
 const heading = (text) => element("p", {}, element("b", {}, text));
 
 function describeCell({ sheet, cell }, ofTiles) {
-  const [amount, count, seen, unsure, size] =
-    ["amount", "count", "seen", "unsure", "cell_m"].map((name) => sheet[name][cell]);
+  const [amount, count, seen, unsure, size, leaves] =
+    ["amount", "count", "seen", "unsure", "cell_m", "leaves_m2"].map((name) => sheet[name][cell]);
   const noun = ofTiles ? "tile" : "plant";
   const density = ofTiles ? measure(amount, "% of the ground", 100) : measure(amount, "per m²");
-  const unknown = unsure && !count ? "Species not known here" : "Too little seen for a figure";
+  const unknown = (unsure || leaves) && !count ? "Not known: unidentified plants" : "Too little seen for a figure";
   let found = `${counted(count, noun)} on ${measure(seen, "m²")}`;
-  if (ofTiles) found = `${figure(count)} of ${sheet.is_imported ? measure(seen, "m²") : counted(seen, noun)}`;
+  if (ofTiles) found = `${figure(count)} of ${sheet.is_map_imported ? measure(seen, "m²") : counted(seen, noun)}`;
   return [
     heading(amount === null ? unknown : `${unsure ? "At least " : ""}${density}`),
     element("p", {}, `${found} seen`),
-    unsure > 0 && element("p", {}, `${counted(unsure, `more ${noun}`)} came with no species`),
+    unsure > 0 && element("p", {}, `${counted(unsure, `more ${noun}`)} not identified`),
+    leaves > 0 && element("p", {}, `Weeds cover at least ${measure(Math.min(leaves / seen, 1), "%", 100)}`),
     quiet(`Cell of ${length(size)} × ${length(size)} · ${runName(sheet)}`),
     geoLink(middleOf(sheet, cell)),
   ];

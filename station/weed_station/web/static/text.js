@@ -37,8 +37,7 @@ export function show(parent, ...children) {
   parent.replaceChildren(...nodes);
 }
 
-export function offer(select, options) {
-  const chosen = select.value;
+export function offer(select, options, chosen = select.value) {
   show(select, options.map(([value, text]) => element("option", { value }, text)));
   if (options.some(([value]) => value === chosen)) select.value = chosen;
 }

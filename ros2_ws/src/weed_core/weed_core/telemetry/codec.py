@@ -10,12 +10,14 @@ from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED
 from weed_core.telemetry.bits import BitReader, BitWriter
 from weed_core.telemetry.records import (
     Alert,
+    AlertBacklog,
     Block,
     Fault,
     Grid,
     Position,
     Record,
     Run,
+    RunState,
     Species,
     Status,
     Total,
@@ -24,6 +26,8 @@ from weed_core.telemetry.records import (
 MAX_LABEL_BYTES = 60
 _ROLES = (CROP, WEED, UNKNOWN, SUSPECTED)
 _TYPE_BITS, _SCOPE = 3, 0
+# Types beyond the seventh follow a scope, and are numbered in the bits that fill its last byte.
+_SHORT_TYPES, _LONG_TYPE_BITS = 7, 5
 _PARTS_OF_A_DEGREE = 1_000_000
 
 
@@ -120,6 +124,14 @@ _FIELDS: dict[type[Record], dict[str, _Code]] = {
         "position": _optional(_POSITION),
     },
     Block: {"column": _SIGNED, "row": _SIGNED, "revision": _number(9)},
+    RunState: {"length_s": _number(12), "found_bytes": _number(24), "map_revision": _number(16)},
+    AlertBacklog: {
+        "kind": _KIND,
+        "count": _number(6),
+        "age_s": _AGE,
+        "position": _optional(_POSITION),
+        "radius_m": _number(8),
+    },
 }
 _TYPES = list(_FIELDS)
 
@@ -130,15 +142,17 @@ def scope_of(record: Record) -> int:
 
 def encode_scope(scope: int) -> bytes:
     """Says whose the next records are. A packet begins in its session's scope."""
-    to = BitWriter()
-    to.fixed(_SCOPE, _TYPE_BITS)
-    to.fixed(scope, 32)
-    return to.to_bytes()
+    return _with_scope(scope).to_bytes()
 
 
-def encode(record: Record) -> bytes:
-    to = BitWriter()
-    to.fixed(_TYPES.index(type(record)) + 1, _TYPE_BITS)
+def encode(record: Record, scope: int | None = None) -> bytes:
+    """Given the `scope` that holds before it, it is led by its own where that differs."""
+    own_scope, number = scope_of(record), _TYPES.index(type(record)) + 1
+    if number > _SHORT_TYPES:
+        to = _with_scope(own_scope, number - _SHORT_TYPES)
+    else:
+        to = BitWriter() if scope in (None, own_scope) else _with_scope(own_scope)
+        to.fixed(number, _TYPE_BITS)
     for name, code in _FIELDS[type(record)].items():
         code.write(to, getattr(record, name))
     if isinstance(record, Block):
@@ -152,11 +166,22 @@ def decode(data: bytes, scope: int) -> Iterator[Record]:
     while of.has_more:
         if (number := of.fixed(_TYPE_BITS)) == _SCOPE:
             scope = of.fixed(32)
-        else:
-            kind: Any = _TYPES[number - 1]
-            fields = {name: code.read(of) for name, code in _FIELDS[kind].items()}
-            yield kind(scope, **fields, **(_read_cells(of) if kind is Block else {}))
+            if not (long_type := of.fixed(_LONG_TYPE_BITS)):
+                continue
+            if (number := _SHORT_TYPES + long_type) > len(_TYPES):
+                raise ValueError("a record is of an unknown type")
+        kind: Any = _TYPES[number - 1]
+        fields = {name: code.read(of) for name, code in _FIELDS[kind].items()}
+        yield kind(scope, **fields, **(_read_cells(of) if kind is Block else {}))
         of.skip_to_next_byte()
+
+
+def _with_scope(scope: int, long_type: int = 0) -> BitWriter:
+    to = BitWriter()
+    to.fixed(_SCOPE, _TYPE_BITS)
+    to.fixed(scope, 32)
+    to.fixed(long_type, _LONG_TYPE_BITS)
+    return to
 
 
 def _write_cells(to: BitWriter, block: Block) -> None:

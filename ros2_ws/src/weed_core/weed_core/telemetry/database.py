@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from weed_core.common.errors import WeedscoutError
 
-FORMAT_VERSION = 1
 _LONGEST_REST_S = 365 * 86400
 
 
@@ -28,13 +27,15 @@ class LinkDatabase:
     With `trusts_wall_clock` it adds what the wall clock says, where that is more.
     """
 
-    def __init__(self, path: Path, schema: str, clocks: Clocks, trusts_wall_clock: bool) -> None:
+    def __init__(
+        self, path: Path, schema: str, version: int, clocks: Clocks, trusts_wall_clock: bool
+    ) -> None:
         self._path, self._damaged, self._clocks = path, path.with_suffix(".damaged"), clocks
         path.parent.mkdir(parents=True, exist_ok=True)
         with self._explaining():
             self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
             try:
-                last = self._prepare(schema)
+                last = self._prepare(schema, version)
             except BaseException:
                 self.close()
                 raise
@@ -62,15 +63,15 @@ class LinkDatabase:
     def close(self) -> None:
         self._database.close()
 
-    def _prepare(self, schema: str) -> tuple[float, ...] | None:
+    def _prepare(self, schema: str, version: int) -> tuple[float, ...] | None:
         database = self._database
         database.execute("PRAGMA locking_mode = EXCLUSIVE")
-        if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+        if database.execute("PRAGMA user_version").fetchone()[0] > version:
             raise StorageError(f"{self._path} is from a later weedscout: upgrade to open it")
         database.executescript(
             f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; BEGIN; {schema}
             CREATE TABLE IF NOT EXISTS clock (id INTEGER PRIMARY KEY, now_s, since_boot_s, wall_s);
-            PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"""
+            PRAGMA user_version = {version}; COMMIT;"""
         )
         last = database.execute("SELECT now_s, since_boot_s, wall_s FROM clock").fetchone()
         return tuple(last) if last else None

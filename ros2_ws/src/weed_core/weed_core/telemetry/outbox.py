@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 from weed_core.telemetry.blocks import FINEST, Square, Sums
 from weed_core.telemetry.codec import decode, encode, scope_of
 from weed_core.telemetry.database import Clocks, LinkDatabase
-from weed_core.telemetry.records import Alert, Block, Record, Run, Status
+from weed_core.telemetry.records import Alert, AlertBacklog, Block, Record, Run, Status
 
+FORMAT_VERSION = 2  # which adds `patches`
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS counters (name TEXT PRIMARY KEY, value INTEGER);
 CREATE TABLE IF NOT EXISTS runs (id INTEGER PRIMARY KEY, folder TEXT, progress TEXT);
@@ -22,6 +23,10 @@ CREATE INDEX IF NOT EXISTS records_in_order ON records (type, id);
 CREATE TABLE IF NOT EXISTS blocks (
     run INTEGER, x INTEGER, y INTEGER, changed_s REAL, stale_s REAL, sent_side INTEGER DEFAULT 0,
     block_m INTEGER, of_tiles INTEGER, revision INTEGER, planes TEXT, PRIMARY KEY (run, x, y));
+CREATE TABLE IF NOT EXISTS patches (
+    run INTEGER, number INTEGER, kind INTEGER, count INTEGER, score REAL, plant INTEGER, stamp REAL,
+    is_placed INTEGER, latitude REAL, longitude REAL, x_m REAL, y_m REAL, travel_m REAL,
+    PRIMARY KEY (run, number));
 """
 # The station has them at some resolution, and the run's folder has everything.
 _DETAIL_KEPT_S = 2 * 86400
@@ -45,7 +50,9 @@ class BlockState(NamedTuple):
 
 class Outbox:
     def __init__(self, folder: Path, clocks: Clocks = Clocks()) -> None:  # noqa: B008
-        self._book = LinkDatabase(folder / "outbox.db", _SCHEMA, clocks, trusts_wall_clock=True)
+        self._book = LinkDatabase(
+            folder / "outbox.db", _SCHEMA, FORMAT_VERSION, clocks, trusts_wall_clock=True
+        )
         self.database: sqlite3.Connection
         self.current_run: int | None = None  # which goes before what earlier ones have left
 
@@ -118,6 +125,9 @@ class Outbox:
         )
         return [BlockState(Square(*row[:3]), *row[3:]) for row in rows]
 
+    def map_revision(self, run: int) -> int:
+        return self._one("SELECT sum(revision) FROM blocks WHERE run = ?", run) or 0
+
     def settle_block(self, block: Block, sent_s: float) -> None:
         self.database.execute(
             "UPDATE blocks SET sent_side = ?, "
@@ -128,6 +138,7 @@ class Outbox:
     def forget_run(self, run: int) -> None:
         """It has been read to its end."""
         self.database.execute("DELETE FROM runs WHERE id = ?", [run])
+        self.database.execute("DELETE FROM patches WHERE run = ?", [run])
         self.database.execute(
             "DELETE FROM blocks WHERE stale_s IS NULL AND run NOT IN (SELECT id FROM runs) "
             "AND (changed_s < ? OR sent_side = ?)",
@@ -140,7 +151,7 @@ class Outbox:
         return self._one("SELECT count(*) FROM records"), stale
 
     def _aged(self, record: Record, since_s: float) -> Record:
-        if isinstance(record, Status | Run | Alert):
+        if isinstance(record, Status | Run | Alert | AlertBacklog):
             return replace(record, age_s=max(0, round(self.now_s() - since_s)))
         return record
 

@@ -5,7 +5,7 @@ repeated all the same, by a copied disk, a listener would learn only that two pa
 """
 
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from cryptography.exceptions import InvalidTag
@@ -13,9 +13,10 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
 from weed_core.telemetry.store import Refusal, ReplayWindow
 
-VERSION = 1
+# Version 2 only adds records, so one decoder reads both, and the answer is that of version 1.
+VERSION = 2
 # The first byte is the version, doubled, and 1 more from the station.
-_UP, _DOWN = bytes([2 * VERSION]), bytes([2 * VERSION + 1])
+_UP, _DOWN = bytes([2 * VERSION]), bytes([3])
 _HEADER, _ACK = struct.Struct(">II"), struct.Struct(">IH")
 _TAG_BYTES, WINDOW_BITS = 16, 16
 OVERHEAD_BYTES, ACK_BYTES = 1 + _TAG_BYTES + _HEADER.size, 1 + _TAG_BYTES + _ACK.size
@@ -38,16 +39,21 @@ def seal(key: bytes, uplink: Uplink) -> bytes:
     return _UP + AESSIV(key).encrypt(text, [_UP])
 
 
-def unseal(keys: Mapping[str, bytes], packet: bytes) -> tuple[str, Uplink]:
+def unseal(
+    keys: Mapping[str, bytes], packet: bytes, old_keys: Iterable[tuple[str, bytes]] = ()
+) -> tuple[str, Uplink]:
     """Nothing in the clear names the robot: it is the one whose key fits."""
     if len(packet) < OVERHEAD_BYTES:
         raise RefusedError(Refusal.TRUNCATED)
     for robot, key in keys.items():
         if text := _opened(key, packet, packet[:1]):
-            if packet[:1] != _UP:
+            if packet[0] not in range(2, 2 * VERSION + 1, 2):
                 raise RefusedError(Refusal.UNREADABLE, robot)
             session, counter = _HEADER.unpack_from(text)
             return robot, Uplink(session, counter, text[_HEADER.size :])
+    for robot, key in old_keys:
+        if _opened(key, packet, packet[:1]):
+            raise RefusedError(Refusal.OUTDATED, robot)
     raise RefusedError(Refusal.FORGED)
 
 

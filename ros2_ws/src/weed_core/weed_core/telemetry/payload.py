@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from weed_core.telemetry.codec import encode, encode_scope, scope_of
+from weed_core.telemetry.codec import encode, scope_of
 from weed_core.telemetry.outbox import Waiting
 from weed_core.telemetry.records import Block, Record
 
@@ -31,9 +31,8 @@ class Payload:
         return is_added
 
     def _add(self, record: Record) -> bool:
-        scope = scope_of(record)
-        data = (b"" if scope == self._scope else encode_scope(scope)) + encode(record)
+        data = encode(record, self._scope)
         if len(data) > self.free:
             return False
-        self.body, self._scope = self.body + data, scope
+        self.body, self._scope = self.body + data, scope_of(record)
         return True

@@ -32,7 +32,7 @@ class Receiver:
 
     def _take(self, reception: Reception) -> bytes:
         keys = self._store.keys()
-        robot, (session, counter, body) = unseal(keys, reception.payload)
+        robot, (session, counter, body) = unseal(keys, reception.payload, self._store.old_keys())
         before = self._store.window(robot, session)
         if before and counter <= before.counter:
             raise RefusedError(Refusal.REPLAYED, robot)

@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 Position = tuple[float, float]  # latitude and longitude
 # In a block, the sum of the kinds that had no room of their own.
 OTHER_KIND = 0
+# A closed mat is few plants. Kinds with this label count pieces of ground under leaves instead.
+LEAVES, LEAVES_M2 = "(leaves)", 1 / 16
 
 
 class Fault(IntFlag):
@@ -46,11 +48,21 @@ class Status:
 
 @dataclass(frozen=True)
 class Run:
-    """The same by `run`, which is `survey.folders.run_id` of the run's description."""
+    """The same by `run`, which is `runs.folders.run_id` of the run's description."""
 
     run: int
     age_s: int
     of_tiles: bool  # counts are of tiles, and the map shows shares of the ground
+
+
+@dataclass(frozen=True)
+class RunState:
+    """How far a run has come. The same by `run`; no field ever falls."""
+
+    run: int
+    length_s: int  # from its first finding to its last, so that no clock can stretch it
+    found_bytes: int  # a copy of its survey.jsonl that is shorter lacks some findings
+    map_revision: int  # the sum of its blocks' revisions
 
 
 @dataclass(frozen=True)
@@ -83,10 +95,10 @@ class Total:
 
 @dataclass(frozen=True)
 class Alert:
-    """Watch-listed plants of one kind. The same by `run` and `number`; the larger count is newer.
+    """A patch of watch-listed plants. The same by `run` and `number`; the larger count is newer.
 
     The number, age, position and score are those of the first plant; a run numbers its watch-listed
-    plants from 1.
+    plants from 1. A position may follow later, or be corrected.
     """
 
     run: int
@@ -96,6 +108,18 @@ class Alert:
     age_s: int
     score: float
     position: Position | None
+
+
+@dataclass(frozen=True)
+class AlertBacklog:
+    """Goes ahead of a long queue of alerts. The same by `run` and `kind`."""
+
+    run: int
+    kind: int
+    count: int  # in all of the run's alerts of this kind, sent or not
+    age_s: int
+    position: Position | None  # the unsent ones lie within `radius_m` of this
+    radius_m: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,4 +153,10 @@ def seen_unit(cell_m: float, of_tiles: bool) -> float:
     return 1.0 if of_tiles else cell_m / 8
 
 
-Record = Status | Run | Grid | Species | Total | Alert | Block
+def grid_origin(latitude: float, longitude: float) -> Position:
+    """Round, so that the cells of most runs in one field coincide."""
+    return round(latitude, 2), round(longitude, 2)
+
+
+RunRecord = Run | Grid | Species | Total | Alert | Block | RunState | AlertBacklog
+Record = Status | RunRecord

@@ -6,7 +6,17 @@ from weed_core.telemetry.codec import scope_of
 from weed_core.telemetry.outbox import Outbox, Waiting
 from weed_core.telemetry.packets import holds
 from weed_core.telemetry.payload import Payload
-from weed_core.telemetry.records import Alert, Grid, Run, Species, Status, Total
+from weed_core.telemetry.records import (
+    Alert,
+    AlertBacklog,
+    Grid,
+    Run,
+    RunRecord,
+    RunState,
+    Species,
+    Status,
+    Total,
+)
 from weed_core.telemetry.resolution import MapPlanner
 from weed_core.telemetry.store import ReplayWindow
 
@@ -30,7 +40,7 @@ class PacketScheduler:
         payload = self._with_alerts()
         payload.add_entries(self._definitions(), _DEFINITIONS_SHARE)
         if with_totals:
-            payload.add_entries(self._waiting(Total), _TOTALS_SHARE)
+            payload.add_entries(self._totals(), _TOTALS_SHARE)
         return payload
 
     def routine(self) -> Payload:
@@ -48,7 +58,7 @@ class PacketScheduler:
             for earlier in self._unanswered.values()
             for block in earlier.blocks
         }
-        totals = self._waiting(Total)
+        totals = self._totals()
         if not self._was_map_crowded_out:
             payload.add_entries(totals, _TOTALS_SHARE)
             payload.add_entries(backlog, _BACKLOG_SHARE)
@@ -76,12 +86,17 @@ class PacketScheduler:
 
     def _with_alerts(self) -> Payload:
         payload = Payload(self._session, self._budget.room, self._outbox.now_s())
-        payload.add_entries(self._waiting(Alert), _ALERT_SHARE)
+        payload.add_entries([*self._waiting(AlertBacklog), *self._waiting(Alert)], _ALERT_SHARE)
         return payload
 
     def _definitions(self) -> list[Waiting]:
         entries = [*self._waiting(Run), *self._waiting(Grid), *self._waiting(Species)]
         return sorted(entries, key=lambda e: (scope_of(e.record) != self._outbox.current_run, e.id))
 
-    def _waiting(self, kind: type[Alert | Run | Grid | Species | Total]) -> list[Waiting]:
+    def _totals(self) -> list[Waiting]:
+        """A run's state leads them, and saves them a scope."""
+        entries = [*self._waiting(RunState), *self._waiting(Total)]
+        return sorted(entries, key=lambda e: scope_of(e.record) != self._outbox.current_run)
+
+    def _waiting(self, kind: type[RunRecord]) -> list[Waiting]:
         return self._outbox.waiting(kind, _CANDIDATES)

@@ -1,6 +1,6 @@
 """What the receiving end needs of a database."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 from typing import NamedTuple, Protocol
 
@@ -13,6 +13,7 @@ class Refusal(Enum):
     TRUNCATED = "truncated"  # too short to be a packet
     REPLAYED = "replayed"
     UNREADABLE = "unreadable"  # from a later weedscout
+    OUTDATED = "outdated"  # sealed with a key that has been replaced
 
 
 class ReplayWindow(NamedTuple):
@@ -34,6 +35,9 @@ class Delivery(NamedTuple):
 class Store(Protocol):
     def keys(self) -> Mapping[str, bytes]:
         """By the robot's name."""
+
+    def old_keys(self) -> Iterable[tuple[str, bytes]]:
+        """Each with its robot's name. They only tell who sent a packet that is refused."""
 
     def window(self, robot: str, session: int) -> ReplayWindow | None: ...
 

@@ -11,6 +11,7 @@ from weed_core.hardware.radios.base import Radio, RadioError, RadioPlan, Recepti
 from weed_core.telemetry.database import Clocks, LinkDatabase
 
 HOUR_S = 3600
+_FORMAT_VERSION = 1
 _SCHEMA = "CREATE TABLE IF NOT EXISTS sent (ends_s REAL, airtime_s REAL);"
 # A modem may begin to send this long after it was told to.
 _LATENESS_S = 5.0
@@ -32,7 +33,9 @@ class Transceiver:
         self._open_radio = open_radio
         self._radio: Radio | None = None
         self._reopen_at_s = -math.inf
-        self._book = LinkDatabase(folder / "airtime.db", _SCHEMA, clocks, trusts_wall_clock=False)
+        self._book = LinkDatabase(
+            folder / "airtime.db", _SCHEMA, _FORMAT_VERSION, clocks, trusts_wall_clock=False
+        )
         with self._book.transaction() as database:
             if self._book.has_forgotten:
                 database.execute("INSERT INTO sent VALUES (?, ?)", (self.now_s(), self.allowance_s))

@@ -11,12 +11,11 @@ from weed_core.detection.colours import Rgb
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import WHOLLY_SEEN, Indices
 from weed_tools.export.grid import DensityGrid
-from weed_tools.export.report.figures import css, data_url, figure, round_down
+from weed_tools.export.report.figures import css, data_url, figure
 
 CLEAN = (255, 253, 245)
 DENSITY_LIMITS = [2.0, 5.0, 20.0, 50.0]
 SHARE_LIMITS_PERCENT = [5.0, 10.0, 25.0, 50.0]
-_MAX_LIMITS = 4
 _DOUBTFUL = (150, 122, 200)
 # So that the hatching of unseen ground shows through.
 _PARTLY_SEEN_ALPHA = 100
@@ -87,17 +86,6 @@ def _steps(amounts: Numbers, limits: list[float]) -> Indices:
 def _ranges(limits: list[float], unit: str = "") -> list[str]:
     between = (f"{figure(low)} to {figure(high)}{unit}" for low, high in pairwise(limits))
     return [f"under {figure(limits[0])}{unit}", *between, f"{figure(limits[-1])}{unit} or more"]
-
-
-def legend_limits(found: Numbers) -> list[float]:
-    """Round numbers, down from near the top: a single crowded cell does not set the scale."""
-    limits: list[float] = []
-    if len(found):
-        limit, least = round_down(float(np.percentile(found, 98)) * 1.001), found.min() * 1.001
-        while limit > least and len(limits) < _MAX_LIMITS:
-            limits.insert(0, limit)
-            limit = round_down(0.9 * limit)
-    return limits
 
 
 def _ramp(colour: Rgb, count: int) -> list[Rgb]:
