@@ -15,7 +15,7 @@ from weed_core.imaging.photos import find_photos
 from weed_core.runs.example import TEST
 
 PEERS = "peers"  # all of GROUPS
-PARTS = ("enhance", "scaling", "commands", "graph", "mapping", "station", "training")
+PARTS = ("enhance", "scaling", "commands", "graph", "mapping", "station", "training", "yolo")
 
 
 def _photos(frames: str, split: str) -> list[Path]:

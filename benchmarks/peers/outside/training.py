@@ -1,4 +1,4 @@
-"""Training YOLO11n from scratch on one thread, for a set time."""
+"""Training a YOLO from scratch on one thread."""
 
 import json
 import time
@@ -15,11 +15,17 @@ def train(path: str, size: int, batch: int, minutes: float) -> None:
     # After an interruption the weights are kept, and the schedule starts again.
     last = folder / "yolo/weights/last.pt"
     model = YOLO(last if last.exists() else "yolo11n.yaml")
+    fit(model, folder, "yolo", batch, imgsz=size, time=minutes / 60, close_mosaic=5)
+    cpu_minutes = (time.process_time() - start_s) / 60
+    (folder / "trained.json").write_text(json.dumps({"cpu_minutes": cpu_minutes}))
+
+
+def fit(model: YOLO, folder: Path, name: str, batch: int, **settings: object) -> None:
     model.add_callback("on_train_start", _hasten)
     model.train(
         data=folder / "data.yaml",
         project=folder,
-        name="yolo",
+        name=name,
         exist_ok=True,
         device="cpu",
         workers=0,
@@ -27,8 +33,6 @@ def train(path: str, size: int, batch: int, minutes: float) -> None:
         plots=False,
         amp=False,
         deterministic=False,
-        imgsz=size,
-        time=minutes / 60,
         # A short run needs every step: the defaults gather 64 photos for one.
         batch=batch,
         nbs=batch,
@@ -36,11 +40,9 @@ def train(path: str, size: int, batch: int, minutes: float) -> None:
         lr0=0.002,
         momentum=0.9,
         warmup_bias_lr=0.0,
-        close_mosaic=5,
         flipud=0.5,  # the ground has no up
+        **settings,
     )
-    cpu_minutes = (time.process_time() - start_s) / 60
-    (folder / "trained.json").write_text(json.dumps({"cpu_minutes": cpu_minutes}))
 
 
 def _hasten(trainer: Any) -> None:

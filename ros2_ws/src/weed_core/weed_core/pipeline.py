@@ -115,7 +115,7 @@ class Pipeline:
             repeated,
             is_still=tracking.is_still,
             fault=fault,
-            outlines=regions.outlines.renumbered(numbers),
+            outlines=regions.outlines and regions.outlines.renumbered(numbers),
             outlined=FrameWindow(0, 0, *pixels.shape[1::-1]),
             unreported=[regions.predictions[index] for index in unreported.tolist()],
         )

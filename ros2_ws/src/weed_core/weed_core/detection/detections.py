@@ -107,9 +107,14 @@ class Detections:
         return [(start + edge[:, 0] * scale).astype(np.int32) for edge in edges]
 
     def role_mask(self, width: int, height: int) -> NDArray[np.uint8]:
-        """Of a frame of this size, with MASK_VALUES."""
+        """Of a frame of this size, with MASK_VALUES. Without outlines, boxes are filled."""
         mask = np.zeros((height, width), np.uint8)
-        if self.outlines:
+        if not self.outlines:
+            # Weeds first: where boxes overlap, the pixel may be another plant's.
+            for plant in sorted(self, key=lambda plant: plant.role != WEED):
+                x, y, columns, rows = plant.box
+                mask[y : y + rows, x : x + columns] = MASK_VALUES.get(plant.role, OTHER_PLANT)
+        else:
             values = [MASK_VALUES.get(n.role, OTHER_PLANT) for n in [*self.names, *self.unreported]]
             x, y, columns, rows = self.outlined
             mask[y : y + rows, x : x + columns] = cv2.resize(

@@ -48,7 +48,7 @@ class Regions:
     """The first regions are plants, top to bottom. The rest are too small to report."""
 
     boxes: Boxes  # of the plants
-    outlines: Outlines
+    outlines: Outlines | None  # a model may give boxes alone
     predictions: list[Prediction]  # for every region, from what the detector knows already
     # Scores for these plants. It may run a network, so only ask what is needed.
     look: Callable[[Sequence[int]], ClassScores]

@@ -12,6 +12,7 @@ from weed_core.detection.detections import Boxes
 from weed_core.detection.detector import Detector, DetectorSettings
 from weed_core.detection.plant_detector import PlantDetector
 from weed_core.detection.tiles import TileDetector
+from weed_core.detection.yolo import YoloDetector
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.metadata import FRAMES, TILES
 from weed_core.inference.model import Model, shipped_models
@@ -25,12 +26,14 @@ def open_detector(
     """`say` and `is_lasting` are as for Model."""
 
     def load(name: str) -> Model:
-        return Model(name, settings.threads, settings.backend, say, is_lasting)
+        return Model(name, settings.threads, settings.backend, say, is_lasting, may_be_yolo=True)
 
     shipped = str(shipped_models()[SEGMENTER])
     if not settings.model:
         _refuse_species(settings)
     model = load(settings.model or shipped)
+    if model.yolo:
+        return YoloDetector(model, model.yolo, settings)
     if model.metadata.subject == TILES:
         return TileDetector(model, settings)
     if model.metadata.subject == FRAMES:

@@ -22,6 +22,7 @@ from weed_core.inference.metadata import (
     to_json,
 )
 from weed_core.inference.network import FRAME_OUTPUTS, INPUT_NAME, OUTPUT_NAME, Network
+from weed_core.inference.yolo_export import YoloExport, is_yolo, read_export
 
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
 
@@ -34,10 +35,12 @@ class Model:
         backend: str = ONNXRUNTIME,
         say: Callable[[str], object] = lambda _: None,
         is_lasting: bool = False,
+        may_be_yolo: bool = False,
     ) -> None:
         """`name` is a file or a shipped model's name. `say` is told what becomes of its engine.
 
-        Under `auto`, only a model that `is_lasting` builds a missing engine.
+        Under `auto`, only a model that `is_lasting` builds a missing engine. An Ultralytics
+        export gives no embeddings, so only a detector takes one.
         """
         self.path = find_model(name)
         # Read once, since the file may be taught anew while this model runs.
@@ -46,11 +49,18 @@ class Model:
         try:
             on_cpu = Network(content, threads)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
+            advice = ": use `yolo export format=onnx`" if self.path.suffix == ".pt" else ""
             raise WeedscoutError(
-                f"{self.path} is not an ONNX file that ONNX Runtime can load"
+                f"{self.path} is not an ONNX file that ONNX Runtime can load{advice}"
             ) from error
-        self.metadata = self._read_metadata(on_cpu.session)
-        self.engine_spec = engine_spec_of(self.metadata)
+        self.yolo = self._read_yolo(on_cpu)
+        if self.yolo and not may_be_yolo:
+            raise WeedscoutError(
+                f"{self.path} is an Ultralytics export, which only detects plants in frames: "
+                "use it with scan or the robot, and train it with Ultralytics"
+            )
+        self.metadata = self.yolo.metadata() if self.yolo else self._read_metadata(on_cpu.session)
+        self.engine_spec = self.yolo.engine_spec() if self.yolo else engine_spec_of(self.metadata)
         self.network = choose_runtime(backend, content, on_cpu, self.engine_spec, say, is_lasting)
 
     @property
@@ -66,7 +76,8 @@ class Model:
 
     def try_out(self) -> None:
         """Some faults show only when the graph runs."""
-        batch = np.full(self.engine_spec.usual, 128, np.uint8)
+        grey = np.array(0.5, self.yolo.dtype) if self.yolo else np.uint8(128)
+        batch = np.full(self.engine_spec.usual, grey)
         try:
             outputs = self.network.run(batch)
         except WeedscoutError:
@@ -76,11 +87,21 @@ class Model:
         if not all(len(output) == len(batch) and np.isfinite(output).all() for output in outputs):
             raise WeedscoutError(f"{self.path} is damaged: its graph gives impossible numbers")
 
+    def _read_yolo(self, network: Network) -> YoloExport | None:
+        properties = network.session.get_modelmeta().custom_metadata_map
+        try:
+            return read_export(network, properties) if is_yolo(properties) else None
+        except ValueError as error:
+            raise WeedscoutError(
+                f"{self.path} is an Ultralytics export that cannot be used: {error}"
+            ) from error
+
     def _read_metadata(self, session: onnxruntime.InferenceSession) -> Metadata:
         text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if text is None:
             raise WeedscoutError(
-                f"{self.path} is an ONNX file but not a weedscout model: see `weedscout train`"
+                f"{self.path} is an ONNX file but not a weedscout model, nor an export of "
+                "Ultralytics YOLOv8 or later with its metadata: see `weedscout train`"
             )
         try:
             metadata = from_json(text)

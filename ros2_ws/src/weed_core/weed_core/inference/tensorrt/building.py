@@ -115,10 +115,16 @@ def hold_trial(content: bytes, probes: list[Batch], by_engine: list[Outputs]) ->
 
 
 def _run(model: onnx.ModelProto, probes: list[Batch]) -> list[Outputs]:
-    """One picture at a time, to spare memory."""
     network = Network(model.SerializeToString(), threads=1)
-    by_picture = ([network.run(picture[None]) for picture in probe] for probe in probes)
-    return [[*map(np.concatenate, zip(*runs, strict=True))] for runs in by_picture]
+    by_part = (_run_in_parts(network, probe) for probe in probes)
+    return [[*map(np.concatenate, zip(*runs, strict=True))] for runs in by_part]
+
+
+def _run_in_parts(network: Network, probe: Batch) -> list[Outputs]:
+    """One picture at a time, to spare memory, unless the graph fixes their number."""
+    fixed = network.session.get_inputs()[0].shape[0]
+    size = fixed if isinstance(fixed, int) else 1
+    return [network.run(probe[i : i + size]) for i in range(0, len(probe), size)]
 
 
 def _nudged(probe: Batch) -> Batch:
@@ -182,7 +188,7 @@ def _peaks(model: onnx.ModelProto, probes: list[Batch]) -> dict[str, float]:
         graph.node.append(helper.make_node("ReduceMax", [f"{name}/abs"], [f"{name}/peak"]))
         graph.output.add(name=f"{name}/peak")
     network = Network(watched.SerializeToString(), threads=1)
-    runs = [network.run(picture[None]) for probe in probes for picture in probe]
+    runs = [run for probe in probes for run in _run_in_parts(network, probe)]
     peaks = {name: float(np.max([run[i] for run in runs])) for i, name in enumerate(names)}
     for tensor in graph.initializer:
         if tensor.data_type == TensorProto.FLOAT:
