@@ -55,7 +55,7 @@ if [[ $has_board ]]; then bridge+=(-p "board_port:=$link/board"); fi
 # Parameters are YAML, and in single quotes any name stays text.
 text() { printf "'%s'" "${1//\'/\'\'}"; }
 "$robot" --ros-args --params-file ros2_ws/src/weed_bringup/config/robot.yaml \
-  -p "source:=$(text "$SOURCE")" -p "model:=$(text "${MODEL:-seedlings}")" \
+  -p "source:=$(text "$SOURCE")" -p "model:=$(text "$MODEL")" \
   -p "duration_s:=${DURATION:-60}" -p wait_for_source:=false -p run_dir:=runs/demo "${bridge[@]}"
 kill "${started[1]}"
 wait "${started[1]}"

@@ -41,6 +41,8 @@ def test_a_replay_gives_the_plants_of_an_evaluation(
     assert expected.field.from_degrees(saved.plants.position) == pytest.approx(
         expected.field.plants.position, abs=0.002, rel=0
     )
+    assert saved.cover.area_m2.tolist() == evaluated.cover.area_m2.tolist()
+    assert set(saved.cover.role) >= {"soil", "weed", "crop"}
     assert (
         set(saved.sensors) == set(evaluated.sensors) == {"temperature", "humidity", "illuminance"}
     )

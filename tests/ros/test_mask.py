@@ -14,6 +14,6 @@ def test_the_mapper_learns_what_the_mask_leaves(window):
     from weed_perception.transport.conversions import detections_message, frame_detections_of
 
     nothing = Detections(np.empty(0, np.int64), np.empty((0, 4), np.int32), [], window=window)
-    sent = detections_message(Frame(np.zeros((30, 40, 3), np.uint8), 0, 0), nothing, "")
+    sent = detections_message(Frame(np.zeros((30, 40, 3), np.uint8), 0, 0), nothing)
     received = deserialize_message(serialize_message(sent), type(sent))
     assert frame_detections_of(received).detections.window == window

@@ -104,7 +104,7 @@ def test_a_killed_robot_leaves_the_frames_that_it_had_recorded(graph, status, tm
 def test_a_full_disk_stops_the_recording_and_not_the_robot(graph, status, detections, tmp_path):
     small = {"width": 160, "height": 120, "fps": 10}
     graph.start(source="simulated", record=True, bag_dir=tmp_path / "bag", min_free_mb=1e9, **small)
-    assert status("/recorder", lambda s: "recording has stopped" in s["message"])["level"] == 1
+    assert status("/recorder", lambda s: "recording has paused" in s["message"])["level"] == 1
     seen = len(detections)
     graph.wait_until(lambda: len(detections) > seen + 3)
 

@@ -25,6 +25,7 @@ def as_in_a_run(message):
             "role": d.role,
             "score": d.score,
             "box": [d.x, d.y, d.width, d.height],
+            "area_px": d.area,
         }
         for d in message.detections
     ]
@@ -38,8 +39,10 @@ def assert_same_as_scan(graph, detections, tmp_path, composed, source, model):
     graph.wait_until(lambda: camera.ended() and len(detections) >= len(expected))
     assert [process.interrupt() for process in (camera, *others)] == [0] * (1 + len(others))
     assert all(expected)
-    assert [as_in_a_run(message) for message in detections] == expected
     assert [line["detections"] for line in read_run(run)] == expected
+    for plant in (plant for frame in expected for plant in frame):
+        plant.pop("outline", None)
+    assert [as_in_a_run(message) for message in detections] == expected
 
 
 @both_modes
@@ -65,9 +68,14 @@ def test_one_known_listener_does_not_start_a_recording_before_others_can_announc
     assert stamp_ns_of(detections[0].header) / 1e9 - ready_s > ANNOUNCEMENT_INTERVAL_S
 
 
+def test_a_recording_plays_without_an_enhancer(graph, detections, photos):
+    camera, _ = (graph.start(name, source=photos, speed=0) for name in ("camera", "classifier"))
+    graph.wait_until(lambda: camera.ended() and len(detections) == 3)
+
+
 def test_every_topic_carries_the_frames_header(graph, detections, photos, tmp_path):
     from sensor_msgs.msg import CameraInfo, Image
-    from weed_msgs.msg import FrameQuality
+    from weed_msgs.msg import FrameQuality, OutlineArray
 
     (tmp_path / "camera.yaml").write_text(CALIBRATION_YAML)
     topics = [
@@ -76,6 +84,7 @@ def test_every_topic_carries_the_frames_header(graph, detections, photos, tmp_pa
         graph.listen(Image, "weeds/image_annotated"),
         graph.listen(CameraInfo, "camera/camera_info"),
         graph.listen(FrameQuality, "camera/quality"),
+        graph.listen(OutlineArray, "weeds/outlines"),
         detections,
     ]
     calibration = tmp_path / "camera.yaml"
@@ -91,11 +100,16 @@ def test_every_topic_carries_the_frames_header(graph, detections, photos, tmp_pa
                 return found
         return None
 
-    raw, enhanced, annotated, info, quality, found = graph.wait_until(one_frame)
+    raw, enhanced, annotated, info, quality, outlines, found = graph.wait_until(one_frame)
     assert np.array_equal(decode_message(raw), draw_plants(2))
     assert np.array_equal(decode_message(enhanced), ENHANCERS["msrcr"]()(draw_plants(2)))
     box = found.detections[0]
-    assert (decode_message(annotated) != draw_plants(2))[box.y + 30, box.x].any()
+    outline = outlines.outlines[0]
+    assert (outline.id, min(outline.x)) == (box.id, pytest.approx(box.x, abs=3))
+    assert (decode_message(annotated) != draw_plants(2))[outline.y, outline.x].any(axis=1).all()
+    assert list(found.cover.labels) == ["soil", "unknown"]
+    covered_px = sum(plant.area for plant in found.detections)
+    assert found.cover.shares[1] == pytest.approx(covered_px / (640 * 480), rel=0.1)
     assert (info.k[0], info.width, raw.header.frame_id) == (500.5, 640, "camera_optical_frame")
     assert not (quality.shadowed or quality.overexposed or quality.blurred)
 

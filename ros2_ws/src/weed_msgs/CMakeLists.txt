@@ -6,11 +6,14 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Cover.msg
   msg/Detection.msg
   msg/DetectionArray.msg
   msg/FrameQuality.msg
   msg/LinkStatus.msg
   msg/Mounting.msg
+  msg/Outline.msg
+  msg/OutlineArray.msg
   msg/Plant.msg
   msg/Suspect.msg
   DEPENDENCIES std_msgs

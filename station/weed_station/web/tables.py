@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlalchemy import Connection, select
 
+from weed_core.common.labels import as_cell
 from weed_station.schema import plants, readings, robots, runs, species
 from weed_station.web.overlap import repeats_in
 from weed_station.web.overview import alerts_in, totals_in
 from weed_station.web.period import Period, Selection
 from weed_tools.export.records import DEGREE_DECIMALS
-from weed_tools.export.spreadsheet import as_cell
 
 _ROWS_AT_ONCE = 5000
 _EPOCH = datetime(1970, 1, 1)

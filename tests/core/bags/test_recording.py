@@ -42,6 +42,19 @@ def test_a_nearly_full_disk_ends_the_recording_with_a_whole_bag(tmp_path, monkey
     assert [note.data for note in read_bag(folder)["/note"]] == ["kept"]
 
 
+def test_recording_resumes_when_the_disk_has_room_again(tmp_path, monkeypatch):
+    recording = Recording("/", min_free_mb=10)
+    with monkeypatch.context() as full:
+        low = shutil.disk_usage(tmp_path)._replace(free=0)
+        full.setattr(shutil, "disk_usage", lambda _: low)
+        folder = recording.start(tmp_path / "bag")
+        wait_until(lambda: recording.fault)
+    wait_until(lambda: not recording.fault)
+    put(recording, SECOND, "later")
+    recording.close()
+    assert [note.data for note in read_bag(folder)["/note"]] == ["later"]
+
+
 def test_a_failing_disk_is_named(tmp_path, monkeypatch):
     def fail(_):
         raise OSError(errno.EIO, "Input/output error")

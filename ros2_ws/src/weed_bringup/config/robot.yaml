@@ -83,7 +83,7 @@
     threads: 0
     # What runs the network; auto is the fastest. auto, tensorrt or onnxruntime.
     backend: "auto"
-    # This field's crops, with commas; empty takes the model's.
+    # This field's crops, with commas; none for fallow; empty takes the model's.
     crop: ""
     # Species to report even when in doubt, with commas.
     watch: ""

@@ -28,10 +28,12 @@ OPTIONS = {
 # Arguments that, where they are given, replace the parameter of the same name in params_file.
 OVERRIDES = {
     "source": (str, "A camera, stream URL, GStreamer pipeline, video, photos, bag or topic:NAME."),
-    "model": (str, "A model file, or the name of a shipped model."),
+    "model": (str, "A model file, or a shipped model's name; without one, no species is claimed."),
     "backend": (str, "auto, tensorrt or onnxruntime."),
-    "crop": (str, "This field's crops, with commas."),
+    "crop": (str, "This field's crops, with commas; none makes every plant a weed."),
     "watch": (str, "Species to report even when in doubt, with commas."),
+    "sensitivity": (float, "From 0 to 1; higher misses fewer plants, and reports more false ones."),
+    "enhance": (str, "Before plants are detected: auto, none, msrecr or msrcr."),
     "calibration": (str, "A camera calibration YAML file."),
     "mask": (str, "A picture that marks the robot's own parts in the frame."),
     "run_dir": (str, "A new folder to save the run in."),

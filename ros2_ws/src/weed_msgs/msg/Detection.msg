@@ -25,3 +25,6 @@ uint32 x
 uint32 y
 uint32 width
 uint32 height
+
+# The pixels that its leaves cover. Its outline is on weeds/outlines.
+uint32 area

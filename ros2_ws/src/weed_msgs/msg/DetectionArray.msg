@@ -11,6 +11,9 @@ uint32[4] window
 
 Detection[] detections
 
+# All vegetation, also specks and plants that are still coming into view.
+Cover cover
+
 # Whether the detections are tiles of the frame, and not plants.
 bool tiles
 
@@ -22,6 +25,3 @@ bool still
 
 # Why the frame does not show the ground: dark, overexposed, blurred or too crowded. Else empty.
 string fault
-
-# The folder of the run that the frame is saved in, if any.
-string run

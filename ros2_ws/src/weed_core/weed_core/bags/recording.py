@@ -19,7 +19,7 @@ class Recording:
     """Any thread may put messages, also before the start."""
 
     def __init__(self, namespace: str, min_free_mb: float) -> None:
-        self.fault = ""  # why it has stopped by itself
+        self.fault = ""  # why it is not recording
         self.dropped = 0
         self._namespace, self._min_free_mb = namespace, min_free_mb
         self._waiting: deque[tuple[str, int, str, bytes | memoryview]] = deque()
@@ -72,10 +72,11 @@ class Recording:
             is_last = self._closing.wait(_SYNC_INTERVAL_S)
             if shutil.disk_usage(folder).free - self._waiting_bytes < self._min_free_mb * 1e6:
                 self.fault = (
-                    f"recording has stopped, to leave {self._min_free_mb:.0f} MB free "
+                    f"recording has paused, to leave {self._min_free_mb:.0f} MB free "
                     f"on the disk of {folder}"
                 )
-                return
+                continue
+            self.fault = ""
             with self._lock:
                 batch, self._waiting, self._waiting_bytes = self._waiting, deque(), 0
             while batch:

@@ -36,6 +36,12 @@ def as_line(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda code: repr(code[0])[1:-1], text)
 
 
+def as_cell(text: str) -> str:
+    """For CSV. A spreadsheet would run a cell that begins like a formula, even in quotes."""
+    guard = "'" if text.lstrip().startswith(("=", "+", "-", "@")) else ""
+    return '"' + guard + text.replace('"', '""') + '"'
+
+
 def as_file_name(label: str) -> str:
     return re.sub(r"[^\w-]", "_", label)[:_MAX_FILE_NAME_CHARACTERS]
 

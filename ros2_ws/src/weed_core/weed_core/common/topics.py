@@ -7,6 +7,8 @@ ODOMETRY, FIX, MOUNTING = "odom", "gps/fix", "mounting"
 # What the user has set for the camera, which outranks its driver. The suffix is an image topic's.
 CALIBRATION, STAMP_OFFSET_SUFFIX = "camera/calibration", "/stamp_offset"
 DETECTIONS_TOPIC, QUALITY_TOPIC = "weeds/detections", "camera/quality"
+OUTLINES, DETECTIONS_RUN = "weeds/outlines", "weeds/detections/run"
+ENHANCED = "camera/image_enhanced"
 PLANTS, RUN, LINK_STATUS = "weeds/plants", "weeds/run", "lora/status"
 # Each sensor's message type, and the field that holds its value.
 SENSORS = {

@@ -1,4 +1,4 @@
-"""Drawing names on pictures."""
+"""Drawing outlines and labels on pictures."""
 
 from functools import cache, lru_cache
 
@@ -24,16 +24,19 @@ _FONT_PX = 14
 
 
 def annotate(pixels: Pixels, detections: Detections) -> Pixels:
-    """A copy no larger than LONGEST_SIDE_PX, with a box and a tag on each plant."""
+    """A copy no larger than LONGEST_SIDE_PX, with each plant outlined and tagged."""
     picture = fit_within(pixels, LONGEST_SIDE_PX)
     scale = len(picture) / len(pixels)
     if detections.window:
         cv2.rectangle(picture, [round(scale * px) for px in detections.window], (255, 255, 255))
-    boxes = np.rint(detections.boxes * scale).astype(int).tolist()
-    for box, name in zip(boxes, detections.names, strict=True):
-        cv2.rectangle(picture, box, _COLOURS[name.role], 2)
-    for (x, y, _, _), name in zip(boxes, detections.names, strict=True):
-        _paste(picture, _render(tag_text(name), name.role), x, y)
+    for index, name in enumerate(detections.names):
+        edges = [(polygon * scale).astype(np.int32) for polygon in detections.polygons(index)]
+        cv2.polylines(picture, edges, True, _COLOURS[name.role], 2)
+    corners = np.rint(detections.boxes[:, :2] * scale).astype(int).tolist()
+    for (x, y), name in zip(corners, detections.names, strict=True):
+        # Where there is no species, the colour says it all and a tag would only hide leaves.
+        if name.label != name.role:
+            _paste(picture, _render(tag_text(name), name.role), x, y)
     return picture
 
 

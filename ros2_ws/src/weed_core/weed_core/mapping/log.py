@@ -5,6 +5,8 @@ import re
 from collections import Counter, deque
 from pathlib import Path
 
+import numpy as np
+
 from weed_core.common.journal import Journal
 from weed_core.common.run_files import SURVEY_FILE
 from weed_core.geometry.ground import Points, as_pairs
@@ -12,6 +14,7 @@ from weed_core.geometry.odometry import Pose
 from weed_core.inference.decision_policy import Prediction
 from weed_core.mapping import records
 from weed_core.mapping.counter import Candidate
+from weed_core.mapping.cover import Pieces
 from weed_core.mapping.gnss_filter import Fix
 
 Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty if not known
@@ -102,6 +105,12 @@ class SurveyLog:
                 sigma_m=round(place.sigma_m, 3),
             )
         self._write(record)
+
+    def cover(self, stamp_ns: int, pose: Pose, pieces: Pieces) -> None:
+        rows = np.hstack([as_pairs(pieces.offsets).round(3), (1e4 * pieces.areas_m2).round(1)])
+        self._write(
+            records.CoverRecord(stamp_ns / 1e9, _numbers(pose), pieces.kinds, rows.tolist())
+        )
 
     def tile(self, pose: Pose, corners: Points, name: Prediction, earth: Earth = ()) -> None:
         self._write(records.TileRecord(*name, _numbers(pose), _pairs(corners), _where(earth)))

@@ -1,6 +1,5 @@
 """What one frame adds to the map, once its pose is known or known to be missing."""
 
-import cmath
 import collections
 import math
 from collections.abc import Callable
@@ -10,14 +9,16 @@ import numpy as np
 
 from weed_core.common.roles import WEED
 from weed_core.detection.detections import Detections
-from weed_core.geometry.ground import GroundProjector, Points
+from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.odometry import Pose
 from weed_core.mapping.counter import Candidate, Place, PlantCounter
+from weed_core.mapping.cover import CoverGrid, CoverMeter, Pieces
 from weed_core.mapping.density import DensityMap
 from weed_core.mapping.locator import Locator
 from weed_core.mapping.log import SurveyLog
 from weed_core.mapping.plant import Plant
 from weed_core.mapping.revisits import RevisitFilter
+from weed_core.mapping.view import GroundView
 
 # As shares of the view's breadth: how often a view is stored, and how far frames may lie apart
 # for each plant between them to be whole in one.
@@ -33,18 +34,7 @@ class FrameDetections(NamedTuple):
     size: tuple[int, int]
     detections: Detections
     is_photo: bool = False
-
-
-class GroundView(NamedTuple):
-    stamp_ns: int
-    ground: GroundProjector
-    pose: Pose
-
-    def place(self, offsets: Points) -> Points:
-        return self.pose.position + offsets * cmath.rect(1, self.pose.yaw)
-
-    def moved_m(self, other: "GroundView") -> float:
-        return other.pose.movement_m(self.pose.position, self.pose.yaw)
+    cover: CoverGrid | None = None
 
 
 class MapBuilder:
@@ -54,6 +44,7 @@ class MapBuilder:
         self.density = DensityMap()
         self._log, self._locator, self._publish = log, locator, publish
         self._counter, self._repeats = PlantCounter(), RevisitFilter()
+        self._cover = CoverMeter(self._store_cover)
         self._last: GroundView | None = None
         self._stored: GroundView | None = None
         self._last_changed: GroundView | None = None
@@ -83,6 +74,8 @@ class MapBuilder:
         self._last = view
         if self._is_due(view, detections.are_tiles):
             self._store(view, detections)
+        if scene.cover:
+            self._cover.see(view, scene.cover)
         if not detections.are_tiles:
             due = self._counter.see(scene.stamp_ns, detections, (ground, pose))
             self._report(due)
@@ -91,6 +84,7 @@ class MapBuilder:
 
     def pause(self) -> None:
         self._report(self._counter.flush())
+        self._cover.flush()
         if self._last and self._last is not self._stored:
             self._store(self._last, None)
         self._last = self._stored = None
@@ -130,6 +124,10 @@ class MapBuilder:
         if not self.density.is_of_tiles:
             self.density.add_view(view.place(outline), before.place(outline) if before else None)
 
+    def _store_cover(self, view: GroundView, pieces: Pieces) -> None:
+        self._log.cover(view.stamp_ns, view.pose, pieces)
+        self.density.add_cover(view.place(pieces.offsets), pieces)
+
     def _store_tiles(self, view: GroundView, tiles: Detections) -> None:
         boxes = tiles.boxes[:, None].astype(float)
         corners = view.ground.project(boxes[..., :2] + boxes[..., 2:] * _BOX_CORNERS)
@@ -160,8 +158,7 @@ class MapBuilder:
         if self._repeats.is_recent(candidate, place):
             return None
         position = place.pose.place(place.offset)
-        if candidate.name.role == WEED:
-            self.density.add_weed(position)
+        self.density.add_plant(position, candidate.name.role)
         earth = self._locator.on_earth(place.pose, place.offset)
         degrees = self._locator.degrees(earth)
         is_repeat = self._repeats.is_from_earlier_pass(candidate, place, earth)

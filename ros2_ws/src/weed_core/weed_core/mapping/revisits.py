@@ -8,7 +8,7 @@ from weed_core.mapping.counter import Candidate, Place
 from weed_core.mapping.memory import Memory, Remembered
 
 # Over so many diagonals of the view, the odometry is trusted to find a plant again.
-_RECENT_DIAGONALS = 2.5
+RECENT_DIAGONALS = 2.5
 _RECENT_PLANTS, _EARLIER_PLANTS = 5000, 50_000
 _MIN_REACH_M, _REACH_IN_SIZES, _SLIP = 0.03, 0.4, 0.03
 # Late stamps misplace a plant one way when driving forward, and the other way in reverse.
@@ -43,7 +43,7 @@ class RevisitFilter:
         def reach_m(other: Remembered) -> float:
             travel_m = abs(plant.travel_m - other.travel_m)
             were_together = other.last_ns >= plant.first_ns and plant.last_ns >= other.first_ns
-            if were_together or travel_m > _RECENT_DIAGONALS * place.diagonal_m:
+            if were_together or travel_m > RECENT_DIAGONALS * place.diagonal_m:
                 return 0.0
             return _reach_m(plant, other) + _TIMING_ERROR_M + _SLIP * travel_m
 

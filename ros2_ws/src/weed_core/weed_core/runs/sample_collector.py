@@ -2,15 +2,18 @@
 
 from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+
+import numpy as np
 
 from weed_core.common.files import write_atomically
 from weed_core.common.labels import as_file_name, fold_label
 from weed_core.common.roles import SUSPECTED
 from weed_core.common.run_files import PLANTS, SUSPECTED_PLANTS, UNCHECKED, UNNAMED
-from weed_core.detection.detections import Detection, Detections, FrameWindow
+from weed_core.detection.detections import Detection, Detections, FrameWindow, Polygon
 from weed_core.detection.portrait import portrait
-from weed_core.imaging.frame import Frame, Pixels
+from weed_core.imaging.frame import Frame
 from weed_core.inference.decision_policy import SURE_SCORE
 from weed_core.pipeline import Pipeline
 from weed_core.runs.appearance import AppearanceMatcher
@@ -37,13 +40,16 @@ class SampleCollector:
             return
         labels = {name.label for name in detections.names}
         labels = {label for label in labels if fold_label(label) in watched}
-        for plant in detections if labels else ():
+        for index, plant in enumerate(detections if labels else ()):
             if plant.label in labels and plant.id not in self.watched_photos:
                 picture = pipeline.cut(frame.pixels, plant.box)
                 # A tile has a new id in each frame.
                 if not detections.are_tiles or self._tile_repeats.is_new(picture):
                     name = f"{as_file_name(plant.label)}-{_name(frame, plant)}.jpg"
-                    write_atomically(self._run / SUSPECTED_PLANTS / name, portrait(picture))
+                    outline = _outline_in_cut(frame, detections, index, pipeline)
+                    write_atomically(
+                        self._run / SUSPECTED_PLANTS / name, portrait(picture, outline)
+                    )
                     self.watched_photos[plant.id] = f"{SUSPECTED_PLANTS}/{name}"
 
     def keep_samples(self, frame: Frame, detections: Detections, pipeline: Pipeline) -> None:
@@ -52,23 +58,37 @@ class SampleCollector:
             window = detections.window or FrameWindow(0, 0, *frame.pixels.shape[1::-1])
             is_whole = pipeline.names_tiles or frame.is_photo or not _is_cut(window, plant.box)
             if is_whole and self._repeats.is_new(picture):
-                self._keep(plant, picture, _name(frame, plant))
+                index = int(np.argmax(detections.ids == plant.id))
+                outline = _outline_in_cut(frame, detections, index, pipeline)
+                self._keep(plant, partial(portrait, picture, outline), _name(frame, plant))
 
-    def _keep(self, plant: Detection, picture: Pixels, name: str) -> None:
+    def _keep(self, plant: Detection, photo: Callable[[], bytes], name: str) -> None:
         if plant.score < SURE_SCORE or plant.role == SUSPECTED:
             path = self._run / PLANTS / UNNAMED / f"{name}.jpg"
-            if self._unsure.sample(path, portrait(picture)):
+            if self._unsure.sample(path, photo()):
                 self._on_unsure(path)
             return
         self._sure_counts[plant.label] += 1
         count = self._sure_counts[plant.label]
         if count <= _SURE_SAMPLE or count % _SURE_SAMPLE == 0:
             folder = self._run / PLANTS / f"{UNCHECKED}-{as_file_name(plant.label)}"
-            self._sure.sample(folder / f"{name}.jpg", portrait(picture))
+            self._sure.sample(folder / f"{name}.jpg", photo())
 
 
 def _name(frame: Frame, plant: Detection) -> str:
     return f"{frame.index:06d}-{plant.id}"
+
+
+def _outline_in_cut(
+    frame: Frame, detections: Detections, index: int, pipeline: Pipeline
+) -> list[Polygon]:
+    if detections.are_tiles:
+        return []
+    # Cutting pictures of each pixel's own column and row shows where the cut begins.
+    rows, columns = np.broadcast_arrays(*np.indices(frame.pixels.shape[:2], sparse=True))
+    box = detections.boxes[index].tolist()
+    origin = np.array([pipeline.cut(axis, box)[0, 0] for axis in (columns, rows)], np.int32)
+    return [polygon - origin for polygon in detections.polygons(index)]
 
 
 def _is_cut(window: FrameWindow, box: list[int]) -> bool:

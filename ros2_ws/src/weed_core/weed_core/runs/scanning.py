@@ -5,6 +5,7 @@ from collections.abc import Callable
 from weed_core.detection.detections import Detections
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
+from weed_core.mapping.cover import cover_grid
 from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant
@@ -44,4 +45,7 @@ class FrameMapper(Mapper):
         for topic, message in frame.messages:
             self.receive(topic, message)
         height, width = frame.pixels.shape[:2]
-        self.see(FrameDetections(frame.stamp_ns, (width, height), detections, frame.is_photo))
+        cover = cover_grid(detections)
+        self.see(
+            FrameDetections(frame.stamp_ns, (width, height), detections, frame.is_photo, cover)
+        )

@@ -8,8 +8,8 @@ from weed_core.inference.decision_policy import Prediction
 
 _MIN_PLANTS = 5
 _ADVICE = (
-    "most plants are unknown to this model: save a run, name its groups of plants, and give "
-    "them to `weedscout teach`"
+    "most plants are unknown: give examples from this field to `weedscout teach`, or on fallow "
+    "give the crop as none"
 )
 
 

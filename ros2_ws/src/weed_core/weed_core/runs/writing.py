@@ -16,7 +16,7 @@ from weed_core.common.errors import describe
 from weed_core.common.files import fresh_folder, sync, write_atomically
 from weed_core.common.journal import Journal
 from weed_core.common.roles import SUSPECTED
-from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, RUN_FILE
+from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, MASKS, PHOTO_TABLE_FILE, RUN_FILE
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Frame
@@ -25,6 +25,7 @@ from weed_core.pipeline import Pipeline
 from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.groups import Grouper
 from weed_core.runs.lineage import describe_model
+from weed_core.runs.photo_table import PhotoTable
 from weed_core.runs.reading import read_description
 from weed_core.runs.sample_collector import SampleCollector
 from weed_core.runs.unknown_rate import UnknownRateMonitor
@@ -41,13 +42,16 @@ class RunWriter:
     Where that is taken, it takes the next free name.
     """
 
-    def __init__(self, folder: Path, pipeline: Pipeline, pictures: bool, keep_mb: float) -> None:
+    def __init__(
+        self, folder: Path, pipeline: Pipeline, pictures: bool, keep_mb: float, masks: bool = False
+    ) -> None:
         self.folder = folder
         self.frames = 0
         self.has_begun = False  # from then on, `folder` is final
         self.warning = self._fault = ""
         self._is_described = False
-        self._pictures, self._keep_mb = pictures, keep_mb
+        self._pictures, self._keep_mb, self._masks = pictures, keep_mb, masks
+        self._table = PhotoTable()
         self._pipeline = pipeline
         self._unknown_rate = UnknownRateMonitor()
         self._to_name = ""
@@ -96,6 +100,7 @@ class RunWriter:
         if self.has_begun:
             self._lines.close()
             with self._noting_faults():
+                self._table.write(self.folder / PHOTO_TABLE_FILE)
                 self._to_name = self._grouper.group()
 
     def summary(self) -> str:
@@ -127,6 +132,11 @@ class RunWriter:
         self._lines.append(_frame_record(frame, detections, self._collector.watched_photos))
         self.frames += 1
         self._unknown_rate.count(detections.names)
+        if frame.is_photo:
+            self._table.add(frame, detections)
+        if self._masks:
+            mask = detections.role_mask(*frame.pixels.shape[1::-1])
+            write_photo(self.folder / MASKS / f"{frame.index:06d}.png", mask)
         if has_room:
             self._collector.keep_samples(frame, detections, self._pipeline)
         if self._pictures and free >= _MIN_FREE_FOR_PICTURES:
@@ -165,7 +175,13 @@ def sequel_to(folder: Path) -> Path:
 
 def _frame_record(frame: Frame, detections: Detections, photos: dict[int, str]) -> dict[str, Any]:
     plants = [plant._asdict() for plant in detections]
-    for plant in plants:
+    # An outline in every frame of a drive would take longer to save than to find.
+    outlined = {plant.id for plant in detections.newly_settled() if not detections.are_tiles}
+    for index, area_px in enumerate(detections.areas_px.tolist()):
+        plant = plants[index]
+        plant["area_px"] = round(area_px)
+        if plant["id"] in outlined:
+            plant["outline"] = [polygon.ravel().tolist() for polygon in detections.polygons(index)]
         if plant["role"] == SUSPECTED or plant["id"] in photos:
             plant["photo"] = photos.get(plant["id"])
     height, width = frame.pixels.shape[:2]

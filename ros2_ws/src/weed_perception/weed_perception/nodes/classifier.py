@@ -5,10 +5,11 @@ from pathlib import Path
 
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
-from weed_msgs.msg import Detection, DetectionArray, Suspect
+from std_msgs.msg import String
+from weed_msgs.msg import Detection, DetectionArray, OutlineArray, Suspect
 
 from weed_core.common.errors import WeedscoutError, describe
-from weed_core.common.topics import DETECTIONS_TOPIC
+from weed_core.common.topics import DETECTIONS_RUN, DETECTIONS_TOPIC, OUTLINES
 from weed_core.config.settings import build
 from weed_core.detection.annotate import annotate
 from weed_core.detection.portrait import portrait
@@ -21,7 +22,12 @@ from weed_core.runs.writing import RunWriter
 from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
 from weed_perception.transport.channel import Channel
-from weed_perception.transport.conversions import detections_message, suspect_message
+from weed_perception.transport.conversions import (
+    detections_message,
+    outlines_message,
+    suspect_message,
+)
+from weed_perception.transport.following import LATCHED
 
 _CHANGEABLE = ("model", "crop", "watch")
 _PLANTS_FOR_ADVICE = 500
@@ -40,6 +46,9 @@ class ClassifierNode(FrameConsumer):
             self._run = RunWriter(
                 folder, self._pipeline, recording.save_pictures, recording.keep_mb
             )
+        self._runs = self.create_publisher(String, DETECTIONS_RUN, LATCHED)
+        self._is_announced = False
+        self._outlines = self.create_publisher(OutlineArray, OUTLINES, RESULTS_DEPTH)
         self._detections = self.create_publisher(DetectionArray, DETECTIONS_TOPIC, RESULTS_DEPTH)
         self._annotated = channel.publisher(self, "weeds/image_annotated")
         self._suspects = self.create_publisher(Suspect, "weeds/suspects", RESULTS_DEPTH)
@@ -47,7 +56,8 @@ class ClassifierNode(FrameConsumer):
 
     def warning(self) -> str:
         run_fault = self._run.fault or self._run.warning if self._run else ""
-        return run_fault or self._unknown_rate.advice() or self._pipeline.model.network.fault
+        faults = (model.network.fault for model in self._pipeline.detector.models)
+        return run_fault or next(filter(None, faults), "") or self._unknown_rate.advice()
 
     def values(self) -> dict[str, object]:
         return {"backend": self._pipeline.model.backend}
@@ -64,10 +74,11 @@ class ClassifierNode(FrameConsumer):
         if (wanted := self._wanted) is not self._pipeline:
             self._swap(wanted, frame)
         detections = self._pipeline.process(frame)
-        if self._run:
-            self._run.begin(frame)
-        run = str(self._run.folder.absolute()) if self._run and self._run.has_begun else ""
-        self._detections.publish(message := detections_message(frame, detections, run))
+        if not self._is_announced:
+            self._announce_run(frame)
+        self._detections.publish(message := detections_message(frame, detections))
+        if self._outlines.get_subscription_count():
+            self._outlines.publish(outlines_message(message.header, detections))
         self.count(frame)
         if detections.fault == CROWDED:
             self.refuse(WeedscoutError(f"frames are {CROWDED_ADVICE}"))
@@ -86,9 +97,18 @@ class ClassifierNode(FrameConsumer):
         if self._run:
             self._run.write(frame, detections)
 
+    def _announce_run(self, frame: Frame) -> None:
+        """Also without a run, since it tells the mapper that ids start anew."""
+        if self._run:
+            self._run.begin(frame)
+        if not self._run or self._run.has_begun:
+            self._runs.publish(String(data=str(self._run.folder.absolute()) if self._run else ""))
+            self._is_announced = True
+
     def _load(self, settings: PipelineSettings) -> Pipeline:
         pipeline = Pipeline(settings, self._note, is_lasting=True)
-        self._note(f"the back end for {pipeline.model.path.name} is {pipeline.model.backend}")
+        for model in pipeline.detector.models:
+            self._note(f"the back end for {model.path.name} is {model.backend}")
         return pipeline
 
     def _note(self, message: str) -> None:
@@ -101,7 +121,8 @@ class ClassifierNode(FrameConsumer):
             if given:
                 settings = build(PipelineSettings, asdict(self._wanted.settings) | given)
                 pipeline = self._load(settings)
-                pipeline.model.try_out()
+                for model in pipeline.detector.models:
+                    model.try_out()
                 if self._run and pipeline.names_tiles != self._wanted.names_tiles:
                     raise WeedscoutError("one run cannot hold both plants and tiles: restart")
                 self._wanted = pipeline

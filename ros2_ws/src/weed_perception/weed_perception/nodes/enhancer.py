@@ -1,10 +1,10 @@
-"""Judges every frame, and enhances whole frames for whoever subscribes."""
+"""Judges and enhances whole frames, for whoever subscribes."""
 
 from dataclasses import replace
 
 from weed_msgs.msg import FrameQuality
 
-from weed_core.common.topics import QUALITY_TOPIC
+from weed_core.common.topics import ENHANCED, QUALITY_TOPIC
 from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.enhance import ENHANCERS
 from weed_core.imaging.enhance.quality import judge
@@ -22,10 +22,11 @@ class EnhancerNode(FrameConsumer):
         settings = declare(self, EnhancerSettings)
         self._enhance, self._mask = ENHANCERS[settings.method](), RegionOfInterest(settings.mask)
         self._quality = self.create_publisher(FrameQuality, QUALITY_TOPIC, RESULTS_DEPTH)
-        self._enhanced = channel.publisher(self, "camera/image_enhanced")
+        self._enhanced = channel.publisher(self, ENHANCED)
 
     def process(self, frame: Frame) -> None:
-        self._quality.publish(quality_message(frame, judge(self._mask.crop(frame.pixels))))
+        if self._quality.get_subscription_count():
+            self._quality.publish(quality_message(frame, judge(self._mask.crop(frame.pixels))))
         self.count(frame)
         if self._enhanced.subscribers:
             self._enhanced.publish(replace(frame, pixels=self._enhance(frame.pixels)))

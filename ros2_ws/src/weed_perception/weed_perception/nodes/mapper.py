@@ -47,7 +47,8 @@ class MapperNode(WorkerNode):
         super().__init__("mapper")
         self._mapper, self._display = Mapper(self._report_plant), Display(self)
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._run, self._last_frame_s, self._jumps = "", math.inf, 0
+        self._run: str | None = None
+        self._last_frame_s, self._jumps = math.inf, 0
         self._plants = self.create_publisher(Plant, topics.PLANTS, _DEPTH)
         self._folders = self.create_publisher(String, topics.RUN, LATCHED)
         self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
@@ -62,6 +63,7 @@ class MapperNode(WorkerNode):
         self.create_subscription(CameraInfo, topics.CALIBRATION, calibrate, LATCHED)
         offsets = self.resolve_topic_name(topics.IMAGE) + topics.STAMP_OFFSET_SUFFIX
         self.create_subscription(Float64, offsets, self._note_offset, LATCHED)
+        self.create_subscription(String, topics.DETECTIONS_RUN, self._later(self._join), LATCHED)
         self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
         self.periodic_tasks.append(self._queue_tick)
 
@@ -131,17 +133,15 @@ class MapperNode(WorkerNode):
             self._display.follow(pose.position.real, pose.position.imag, pose.yaw)
 
     def _see(self, message: DetectionArray) -> None:
-        if message.run != self._run:
-            self._join(message.run)
         self._last_frame_s = time.monotonic()
         self._mapper.see(scene := frame_detections_of(message))
         self.health.count_frame((self.now_ns() - scene.stamp_ns) / 1e9)
 
-    def _join(self, run: str) -> None:
-        """The classifier has made the folder. A new one means a restart, and ids start anew."""
-        if self.health.frames:
+    def _join(self, message: String) -> None:
+        """A classifier names its folder once. A second name means a restart, with new ids."""
+        if self._run is not None:
             self._mapper.start_anew()
-        self._run = run
+        self._run = run = message.data
         if not run:
             return
         if not Path(run, RUN_FILE).is_file():

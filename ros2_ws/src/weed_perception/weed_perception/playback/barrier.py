@@ -11,7 +11,9 @@ from weed_msgs.msg import DetectionArray, FrameQuality
 
 from weed_core.common.topics import (
     CAMERA_INFO,
+    DETECTIONS_RUN,
     DETECTIONS_TOPIC,
+    ENHANCED,
     FIX,
     MOUNTING,
     ODOMETRY,
@@ -23,8 +25,7 @@ from weed_core.common.topics import (
 from weed_perception.runtime.worker_node import RESULTS_DEPTH, WorkerNode
 from weed_perception.transport.channel import ImagePublisher
 
-_RESULTS = {DETECTIONS_TOPIC: DetectionArray, QUALITY_TOPIC: FrameQuality}
-_MAPPER_INPUTS = (DETECTIONS_TOPIC, CAMERA_INFO, MOUNTING, ODOMETRY, FIX, *SENSORS)
+_MAPPER_INPUTS = (DETECTIONS_TOPIC, DETECTIONS_RUN, CAMERA_INFO, MOUNTING, ODOMETRY, FIX, *SENSORS)
 # DDS cannot say whether every node has found every listener. Fast DDS announces a new process
 # before it can receive, so on a busy machine a listener's one reply is often lost. The listener
 # then stays unknown to that process until it announces itself again, every three seconds.
@@ -34,7 +35,10 @@ _POLL_S = 0.1
 
 
 class PlaybackBarrier:
-    """A frame has been handled when the results that carry its stamp are out."""
+    """A frame has been handled when the results that carry its stamp are out.
+
+    The enhancer's are awaited only if something listens to it at the start.
+    """
 
     def __init__(self, node: WorkerNode) -> None:
         self.waiting_for = ""
@@ -42,19 +46,26 @@ class PlaybackBarrier:
         self._stamp_ns = -1
         self._awaited: set[str] = set()
         self._changed = threading.Condition()
-        for topic, kind in _RESULTS.items():
-            node.create_subscription(kind, topic, partial(self._receive, topic), RESULTS_DEPTH)
+        self._results: list[str] = []
+        self._await(DETECTIONS_TOPIC, DetectionArray)
 
     def wait_for_consumers(self, images: ImagePublisher) -> None:
         node = self._node
-        results = [node.resolve_topic_name(topic) for topic in _RESULTS]
-        self._wait(
-            "the enhancer and the classifier, as the parameter lossless is true",
-            lambda: images.subscribers >= len(results) and all(map(node.count_publishers, results)),
-        )
+
+        def publishers(topic: str) -> int:
+            return int(node.count_publishers(node.resolve_topic_name(topic)))
+
+        def are_there() -> bool:
+            classifiers = publishers(DETECTIONS_TOPIC)
+            return classifiers > 0 and images.subscribers > bool(publishers(QUALITY_TOPIC))
+
+        self._wait("the classifier, as the parameter lossless is true", are_there)
         node.health.allow_silence(_ANNOUNCEMENT_S + _MATCHING_S)
         self.waiting_for = "listeners to connect"
         node.stopping.wait(_ANNOUNCEMENT_S)
+        is_used = self._subscribers(QUALITY_TOPIC) or self._subscribers(ENHANCED)
+        if is_used and publishers(QUALITY_TOPIC):
+            self._await(QUALITY_TOPIC, FrameQuality)
         if not self._wait("the mapper to connect", self._mappers_listen, _ANSWER_TIMEOUT_S):
             node.log_once("the mapper does not listen to all of the recording's topics")
         node.stopping.wait(_MATCHING_S)
@@ -62,7 +73,7 @@ class PlaybackBarrier:
     def expect(self, stamp_ns: int) -> None:
         """Before the frame is sent. A bag's stamps may repeat or go back, so none is remembered."""
         with self._changed:
-            self._stamp_ns, self._awaited = stamp_ns, set(_RESULTS)
+            self._stamp_ns, self._awaited = stamp_ns, set(self._results)
 
     def wait_for_results(self) -> bool:
         """False if they never came."""
@@ -75,6 +86,10 @@ class PlaybackBarrier:
                 self._changed.wait(_POLL_S)
         self.waiting_for = ""
         return True
+
+    def _await(self, topic: str, kind: type) -> None:
+        self._results.append(topic)
+        self._node.create_subscription(kind, topic, partial(self._receive, topic), RESULTS_DEPTH)
 
     def _wait(self, what: str, is_there: Callable[[], bool], timeout_s: float = math.inf) -> bool:
         """False if the time ran out."""

@@ -11,7 +11,17 @@ from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
-from weed_msgs.msg import Detection, DetectionArray, FrameQuality, LinkStatus, Plant, Suspect
+from weed_msgs.msg import (
+    Cover,
+    Detection,
+    DetectionArray,
+    FrameQuality,
+    LinkStatus,
+    Outline,
+    OutlineArray,
+    Plant,
+    Suspect,
+)
 
 from weed_core.common.health import Report
 from weed_core.common.topics import stamp_ns_of
@@ -21,6 +31,7 @@ from weed_core.geometry.mounting import Mounting
 from weed_core.imaging.enhance.quality import Quality
 from weed_core.imaging.frame import Frame
 from weed_core.inference.decision_policy import Prediction
+from weed_core.mapping.cover import CoverGrid, cover_grid
 from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.telemetry.robot import RobotLink
@@ -51,7 +62,7 @@ def image_message(frame: Frame) -> Image:
     )
 
 
-def detections_message(frame: Frame, detections: Detections, run: str) -> DetectionArray:
+def detections_message(frame: Frame, detections: Detections) -> DetectionArray:
     height, width = frame.pixels.shape[:2]
     return DetectionArray(
         header=header_of(frame),
@@ -69,15 +80,52 @@ def detections_message(frame: Frame, detections: Detections, run: str) -> Detect
                 y=y,
                 width=w,
                 height=h,
+                area=round(area),
             )
-            for plant, label, role, score, (x, y, w, h) in detections
+            for (plant, label, role, score, (x, y, w, h)), area in zip(
+                detections, detections.areas_px.tolist(), strict=True
+            )
         ],
         tiles=detections.are_tiles,
         photo=frame.is_photo,
         still=detections.is_still,
         fault=detections.fault,
-        run=run,
+        cover=_cover_message(cover_grid(detections)),
     )
+
+
+def outlines_message(header: Header, detections: Detections) -> OutlineArray:
+    return OutlineArray(
+        header=header,
+        outlines=[
+            Outline(id=plant, x=array("i", xs), y=array("i", ys))
+            for index, plant in enumerate(detections.ids.tolist())
+            for xs, ys in (polygon.T.tolist() for polygon in detections.polygons(index))
+        ],
+    )
+
+
+def _cover_message(grid: CoverGrid | None) -> Cover:
+    if grid is None:
+        return Cover()
+    labels, roles = zip(*grid.kinds, strict=True)
+    rows, columns = grid.cells.shape
+    shares = np.bincount(grid.cells.ravel(), minlength=len(labels)) / grid.cells.size
+    return Cover(
+        labels=labels,
+        roles=roles,
+        shares=array("f", shares.tolist()),
+        rows=rows,
+        columns=columns,
+        cells=array("H", grid.cells.tobytes()),
+    )
+
+
+def _cover_grid_of(message: Cover) -> CoverGrid | None:
+    if not message.cells:
+        return None
+    cells = np.frombuffer(message.cells, np.uint16).reshape(message.rows, message.columns)
+    return CoverGrid(list(zip(message.labels, message.roles, strict=True)), cells)
 
 
 def frame_detections_of(message: DetectionArray) -> FrameDetections:
@@ -93,7 +141,8 @@ def frame_detections_of(message: DetectionArray) -> FrameDetections:
         window=FrameWindow(*map(int, message.window)) if any(message.window) else None,
     )
     size = message.image_width, message.image_height
-    return FrameDetections(stamp_ns_of(message.header), size, detections, message.photo)
+    cover = _cover_grid_of(message.cover)
+    return FrameDetections(stamp_ns_of(message.header), size, detections, message.photo, cover)
 
 
 def mounting_of(message: Any) -> Mounting:

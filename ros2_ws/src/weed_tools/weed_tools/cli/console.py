@@ -13,6 +13,10 @@ def say(message: str) -> None:
     print(message, file=sys.stderr)
 
 
+def percent(share: float | None, sign: str = "") -> str:
+    return "-" if share is None else f"{share:{sign}.1%}"
+
+
 def progress(items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
     """Passes `items` through, with a progress bar where stderr is a terminal."""
     if not sys.stderr.isatty():

@@ -1,4 +1,5 @@
 import json
+import mimetypes
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Optional
@@ -7,28 +8,38 @@ import typer
 
 from weed_core.common.errors import WeedscoutError, needs_extra
 from weed_core.common.labels import as_line
-from weed_core.config.defaults import AUTO, DEFAULT_MODEL
+from weed_core.config.defaults import AUTO, DEFAULT_MODEL, SENSITIVITY
 from weed_tools.cli.console import Problems, progress, say
 from weed_tools.cli.options import (
     BackendOption,
+    EnhanceOption,
+    FieldCropOption,
+    FieldModelOption,
     JsonOption,
     MaskOption,
-    ModelOption,
     OverwriteOption,
     ParamsOption,
+    SensitivityOption,
     TopicOption,
 )
 from weed_tools.cli.outputs import refuse_overwriting
 
 if TYPE_CHECKING:
-    from weed_core.inference.model import Model
-    from weed_tools.evaluation.detection import DetectionScore
+    from weed_core.pipeline import PipelineSettings
     from weed_tools.evaluation.metrics import Scores
 
 
 def evaluate(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A labelled data set, or a bag.")],
-    model: ModelOption = DEFAULT_MODEL,
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A labelled data set, a video or a bag.")
+    ],
+    model: FieldModelOption = "",
+    crop: FieldCropOption = None,
+    sensitivity: SensitivityOption = SENSITIVITY,
+    enhance: EnhanceOption = AUTO,
+    drive: Annotated[
+        bool, typer.Option("--drive", help="The frames are a drive, in name order: count it too.")
+    ] = False,
     as_json: JsonOption = False,
     confusion: Annotated[
         Optional[Path], typer.Option(metavar="FILE.png", help="Draw the confusion matrix.")
@@ -36,7 +47,10 @@ def evaluate(
     fold: Annotated[int, typer.Option(min=0, help="For a data set with its own folds.")] = 0,
     overwrite: OverwriteOption = False,
     truth: Annotated[
-        Optional[Path], typer.Option(metavar="FILE.csv", help="For a bag: its true plants.")
+        Optional[Path],
+        typer.Option(
+            metavar="PATH", help="A CSV file of a bag's plants, or a video's labelled frames."
+        ),
     ] = None,
     against: Annotated[
         Optional[str], typer.Option(metavar="M", help="For a bag: a model to compare with.")
@@ -49,30 +63,36 @@ def evaluate(
     mask: MaskOption = None,
     backend: BackendOption = AUTO,
 ) -> None:
-    """Score naming and finding on a data set's held-out photos, or the map from a bag."""
-    from weed_core.inference.model import Model
+    """Score the plants and species found in labelled photos, a drive's count, or a bag's map."""
+    from weed_core.config.settings import build
+    from weed_core.pipeline import PipelineSettings
     from weed_core.sources.opening import is_bag
+    from weed_tools.cli.evaluate_frames import evaluate_frames, evaluate_video
     from weed_tools.datasets.outlines import has_only_outlines
 
+    given = {"model": model, "crop": ",".join(crop or ()), "backend": backend}
+    settings = build(PipelineSettings, given | {"sensitivity": sensitivity, "enhance": enhance})
     if is_bag(data):
         if confusion:
             raise WeedscoutError("--confusion is for a data set, not for a bag")
         with needs_extra("map"):
             from weed_tools.cli.evaluate_bag import evaluate_bag
-        models = [model, against] if against else [model]
-        evaluate_bag(data, models, truth, topic or [], params, mask, match_m, as_json, backend)
+        evaluate_bag(data, settings, against, truth, topic or [], params, mask, match_m, as_json)
         return
-    if truth or against or topic or params or mask:
+    is_video = (mimetypes.guess_type(data.name)[0] or "").startswith("video/")
+    if (truth and not is_video) or against or topic or params or mask:
         raise WeedscoutError(f"{data} is not a bag, which --truth and the like are for")
-    loaded, problems = Model(model, backend=backend, say=say), _DistinctProblems()
-    if not has_only_outlines(data):
-        _score_species(data, loaded, fold, confusion, overwrite, as_json, problems)
+    problems = _DistinctProblems()
+    if not (is_video or has_only_outlines(data)):
+        if drive:
+            raise WeedscoutError(f"--drive needs frames with masks or polygons, unlike {data}")
+        _score_species(data, settings, fold, confusion, overwrite, as_json, problems)
     elif confusion:
         raise WeedscoutError(f"{data} names no species, so there is no confusion matrix to draw")
-    elif loaded.metadata.subject == "tiles":
-        raise WeedscoutError(f"{data} can only score finding plants, and {model} names tiles")
+    elif is_video:
+        evaluate_video(data, truth, settings, as_json, problems)
     else:
-        _score_outlines(data, as_json, problems)
+        evaluate_frames(data, settings, drive, as_json, problems)
     problems.fail_if_any()
 
 
@@ -91,7 +111,7 @@ class _DistinctProblems(Problems):
 
 def _score_species(
     data: Path,
-    model: "Model",
+    settings: "PipelineSettings",
     fold: int,
     confusion: Path | None,
     overwrite: bool,
@@ -99,14 +119,17 @@ def _score_species(
     problems: Problems,
 ) -> None:
     from weed_core.imaging.photos import write_photo
+    from weed_core.inference.model import Model
     from weed_core.runs.example import match_labels
+    from weed_tools.cli.evaluate_frames import as_result, as_text, plant_pipeline
     from weed_tools.datasets.frames import boxed_frames, held_out_frames
     from weed_tools.datasets.reading import held_out, read_dataset
     from weed_tools.evaluation.confusion import draw_confusion
-    from weed_tools.evaluation.detection import score_detection
     from weed_tools.evaluation.evaluate import evaluate as run
+    from weed_tools.evaluation.frames import score_frames
     from weed_tools.evaluation.latency import latency_ms
 
+    model = Model(settings.model or DEFAULT_MODEL, backend=settings.backend, say=say)
     dataset = read_dataset(data, fold)
     examples = match_labels(held_out(dataset), model.metadata.labels)
     frames = [] if model.metadata.subject == "tiles" else boxed_frames(dataset)
@@ -119,43 +142,21 @@ def _score_species(
         say(f"The model does not know {', '.join(strangers)}; these photos count as wrong.")
 
     scores = run(model, progress(examples, "Naming"), problems.report)
-    finding = score_detection(progress(frames, "Finding"), problems.report) if frames else None
+    finding = None
+    if frames:
+        pipeline = plant_pipeline(settings, data)
+        finding = score_frames(pipeline, progress(frames, "Finding"), problems.report)
     split, latency = examples[0].split or "all", latency_ms(model)
     if as_json:
         result = {"data": str(data), "split": split, "latency_ms": latency} | asdict(scores)
-        print(json.dumps(result | ({"finding": asdict(finding)} if finding else {})))
+        print(json.dumps(result | (as_result(finding) if finding else {})))
     else:
         _print_table(scores)
         print(f"{scores.photos} photos ({split} of {data}), {latency:.1f} ms each on one thread")
         if finding:
-            print()
-            _print_finding(finding, split, data)
+            print("", *as_text(finding, split, data), sep="\n")
     if confusion:
         write_photo(confusion, draw_confusion(scores.confusion))
-
-
-def _score_outlines(data: Path, as_json: bool, problems: Problems) -> None:
-    from weed_tools.datasets.frames import held_out_frames
-    from weed_tools.datasets.outlines import read_outlined_frames
-    from weed_tools.evaluation.detection import score_detection
-
-    frames = read_outlined_frames(data)
-    frames = held_out_frames(frames, {frame.split for frame in frames})
-    finding = score_detection(progress(frames, "Finding"), problems.report)
-    split = frames[0].split or "all"
-    if as_json:
-        print(json.dumps({"data": str(data), "split": split, "finding": asdict(finding)}))
-    else:
-        _print_finding(finding, split, data)
-
-
-def _print_finding(score: "DetectionScore", split: str, data: Path) -> None:
-    print(
-        f"finding plants: precision {score.precision:.1%}, recall {score.recall:.1%}, "
-        f"F1 {score.f1:.1%}\n"
-        f"{score.hits} found, {score.missed} missed, {score.false_detections} false "
-        f"in {score.frames} frames ({split} of {data})"
-    )
 
 
 def _print_table(scores: "Scores") -> None:

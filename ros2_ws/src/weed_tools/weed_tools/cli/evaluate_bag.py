@@ -13,32 +13,33 @@ from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.sources.bag import Bag
 from weed_core.sources.reading import read_ahead, read_frames
 from weed_sim.truth import TRUTH_FILE
-from weed_tools.cli.console import Problems, progress, say
+from weed_tools.cli.console import Problems, percent, progress, say
 from weed_tools.evaluation.drive import MappedDrive, map_frames, score_drive
 from weed_tools.evaluation.truth import read_truth
 
 
 def evaluate_bag(
     path: Path,
-    models: list[str],
+    settings: PipelineSettings,
+    against: str | None,
     truth_file: Path | None,
     topics: list[str],
     params: Path | None,
     mask: Path | None,
     match_m: float,
     as_json: bool,
-    backend: str,
 ) -> None:
     """A second model stands in for the truth."""
+    models = [settings.model, against] if against else [settings.model]
     is_part_of_bag = path.is_file() and (path.parent / METADATA).is_file()
     own_truth = (path.parent if is_part_of_bag else path) / TRUTH_FILE
-    if truth_file and len(models) > 1:
+    if truth_file and against:
         raise WeedscoutError("give either --truth or --against")
-    if len(models) == 1 and not truth_file and own_truth.is_file():
+    if not (against or truth_file) and own_truth.is_file():
         truth_file = own_truth
     truth = read_truth(truth_file) if truth_file else None
     rig = read_rig(params)
-    settings = PipelineSettings(mask=str(mask or rig.mask), backend=backend)
+    settings = replace(settings, mask=str(mask or rig.mask))
     pipelines = [Pipeline(replace(settings, model=model), say) for model in models]
     if any(pipeline.names_tiles for pipeline in pipelines):
         raise WeedscoutError("a tile model counts no plants; `scan` and `map` show its shares")
@@ -48,7 +49,7 @@ def evaluate_bag(
     drive, *others = map_frames(progress(frames, "Mapping", bag.length), pipelines, rig)
 
     truth = others[0].as_truth() if others else truth
-    result = _describe(path, drive) | {"against": str(truth_file or "".join(models[1:])) or None}
+    result = _describe(path, drive) | {"against": str(truth_file or against or "") or None}
     result |= score_drive(drive, truth, match_m) if truth else {"accuracy": None, "macro_f1": None}
     print(json.dumps(result) if as_json else "\n".join(_as_text(result)))
     for note in filter(None, [bag.warning, *drive.field.notes]):
@@ -88,7 +89,7 @@ def _table(classes: dict[str, dict[str, Any]]) -> list[str]:
     width = max(map(len, classes), default=0)
     return [f"{'':{width}}  expected  counted  precision  recall"] + [
         f"{label:{width}}  {row['true_plants']:8}  {row['plants']:7}  "
-        f"{_percent(row['precision']):>9}  {_percent(row['recall']):>6}"
+        f"{percent(row['precision']):>9}  {percent(row['recall']):>6}"
         for label, row in classes.items()
     ]
 
@@ -96,8 +97,8 @@ def _table(classes: dict[str, dict[str, Any]]) -> list[str]:
 def _scores(result: dict[str, Any]) -> list[str]:
     lines = [
         "",
-        f"against {result['against']}: count error {_percent(result['count_error'], '+')}, "
-        f"accuracy {_percent(result['accuracy'])}, macro-F1 {_percent(result['macro_f1'])}",
+        f"against {result['against']}: count error {percent(result['count_error'], '+')}, "
+        f"accuracy {percent(result['accuracy'])}, macro-F1 {percent(result['macro_f1'])}",
     ]
     if unseen := result["on_unseen_ground"]:
         lines.append(f"{unseen} of the expected plants stand on ground that was not mapped")
@@ -112,7 +113,3 @@ def _scores(result: dict[str, Any]) -> list[str]:
             f"at most {delay['max']:.2f} s"
         )
     return lines
-
-
-def _percent(share: float | None, sign: str = "") -> str:
-    return "-" if share is None else f"{share:{sign}.1%}"

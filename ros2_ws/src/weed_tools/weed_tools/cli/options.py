@@ -8,6 +8,30 @@ import typer
 ModelOption = Annotated[
     str, typer.Option("--model", metavar="M", help="A model file or a shipped model's name.")
 ]
+FieldModelOption = Annotated[
+    str,
+    typer.Option(
+        "--model",
+        metavar="M",
+        help="A model file or a shipped model's name. Without one, plants get no species.",
+        show_default=False,
+    ),
+]
+SensitivityOption = Annotated[
+    float, typer.Option(help="From 0 to 1. Higher misses fewer plants, and finds more false ones.")
+]
+EnhanceOption = Annotated[
+    str,
+    typer.Option(metavar="METHOD", help="Before plants are detected: auto, none, msrecr or msrcr."),
+]
+FieldCropOption = Annotated[
+    Optional[list[str]],
+    typer.Option(
+        "--crop",
+        metavar="CLASS",
+        help="A class that is a crop; repeat it for several. With 'none', every plant is a weed.",
+    ),
+]
 BackendOption = Annotated[
     str, typer.Option("--backend", metavar="B", help="auto, tensorrt or onnxruntime.")
 ]

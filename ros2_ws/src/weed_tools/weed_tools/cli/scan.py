@@ -7,14 +7,22 @@ import typer
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.process import set_on_interrupt
-from weed_core.config.defaults import AUTO, DEFAULT_MODEL, KEEP_MB, MIN_PLANT_FRACTION, TILE_ROWS
+from weed_core.config.defaults import (
+    AUTO,
+    KEEP_MB,
+    MIN_PLANT_FRACTION,
+    SENSITIVITY,
+    TILE_ROWS,
+)
 from weed_tools.cli.console import Problems, progress, say
 from weed_tools.cli.options import (
     BackendOption,
-    CropOption,
+    EnhanceOption,
+    FieldCropOption,
+    FieldModelOption,
     MaskOption,
-    ModelOption,
     ParamsOption,
+    SensitivityOption,
     TopicOption,
     WatchOption,
 )
@@ -29,10 +37,12 @@ def scan(
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="RUN", help="A new folder for the results.")],
-    model: ModelOption = DEFAULT_MODEL,
-    crop: CropOption = None,
+    model: FieldModelOption = "",
+    crop: FieldCropOption = None,
     watch: WatchOption = None,
     frames: Annotated[Optional[int], typer.Option(min=1, help="Stop after this many.")] = None,
+    sensitivity: SensitivityOption = SENSITIVITY,
+    enhance: EnhanceOption = AUTO,
     min_plant_fraction: Annotated[
         float, typer.Option(help="The smallest box to report, as a share of the frame.")
     ] = MIN_PLANT_FRACTION,
@@ -44,12 +54,15 @@ def scan(
         typer.Option(min=0, max=500, help="Disk space for photos of plants to name or check."),
     ] = KEEP_MB,
     pictures: Annotated[bool, typer.Option(help="Save annotated pictures.")] = True,
+    masks: Annotated[
+        bool, typer.Option("--masks", help="Save each frame's soil, weeds and crop as a PNG.")
+    ] = False,
     topic: TopicOption = None,
     params: ParamsOption = None,
     mask: MaskOption = None,
     backend: BackendOption = AUTO,
 ) -> None:
-    """Find, name and count the plants in frames, without ROS. Ctrl-C ends a live scan."""
+    """Outline, classify and count the plants in frames, without ROS. Ctrl-C ends a live scan."""
     from weed_core.common.files import is_empty_folder
     from weed_core.common.mailbox import Mailbox
     from weed_core.config.settings import build
@@ -69,11 +82,11 @@ def scan(
     rig = rig.or_else(opened.mounting, opened.mounting_fault)
     given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
     given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
-    given["mask"] = str(mask or rig.mask)
+    given |= {"mask": str(mask or rig.mask), "sensitivity": sensitivity, "enhance": enhance}
     pipeline = Pipeline(build(PipelineSettings, given | {"backend": backend}), say)
     if out.exists() and not is_empty_folder(out):
         raise WeedscoutError(f"{out} already exists; a run needs a new or empty folder")
-    run = RunWriter(out, pipeline, pictures, keep_mb)
+    run = RunWriter(out, pipeline, pictures, keep_mb, masks)
     mapper = FrameMapper(rig, run)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()

@@ -1,18 +1,13 @@
 """How well detections agree with the marked plants, whatever their species."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.common.parallel import map_photos
 from weed_core.detection.detections import Boxes
-from weed_core.detection.opening import detect_plants
-from weed_core.imaging.photos import read_photo
-from weed_tools.datasets.frames import MarkedFrame, TrueBoxes
+from weed_tools.datasets.frames import TrueBoxes
 
 # Part of the score's definition, so it does not follow the finder's setting.
 _MIN_COUNTED_FRACTION = 0.0005
@@ -33,20 +28,6 @@ class DetectionScore:
     precision: float
     recall: float
     f1: float
-
-
-def score_detection(
-    frames: Iterable[MarkedFrame], report: Callable[[BadImageError], None]
-) -> DetectionScore:
-    def look(frame: MarkedFrame) -> DetectionCounts:
-        pixels = read_photo(frame.path)
-        height, width = pixels.shape[:2]
-        return tally(detect_plants(pixels), frame.plants(width, height), width * height)
-
-    tallies = [result for _, result in map_photos(look, frames, report)]
-    if not tallies:
-        raise WeedscoutError("none of the labelled frames could be scored")
-    return summarise(tallies)
 
 
 def are_counted(plants: NDArray[Any], frame_area: int) -> NDArray[np.bool_]:

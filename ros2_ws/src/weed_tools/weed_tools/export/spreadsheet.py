@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from weed_core.common.labels import as_cell
 from weed_tools.export.field_map import FieldMap
 from weed_tools.export.records import as_text, records
 from weed_tools.export.staging import staged
 
-_FORMULA_STARTS = ("=", "+", "-", "@")
 _EXCEL_ROWS = 2**20
 
 
@@ -26,9 +26,3 @@ def write_csv(field: FieldMap, path: Path, cell_m: float = 1.0) -> list[str]:
     if len(positions) >= _EXCEL_ROWS:
         return [f"{path} has more rows than the {_EXCEL_ROWS:,} that a spreadsheet loads"]
     return []
-
-
-def as_cell(text: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula, even in quotes."""
-    guard = "'" if text.lstrip().startswith(_FORMULA_STARTS) else ""
-    return '"' + guard + text.replace('"', '""') + '"'
