@@ -42,7 +42,7 @@ def test_a_replay_gives_the_plants_of_an_evaluation(
         expected.field.plants.position, abs=0.002, rel=0
     )
     assert saved.cover.area_m2.tolist() == evaluated.cover.area_m2.tolist()
-    assert set(saved.cover.role) >= {"soil", "weed", "crop"}
+    assert set(saved.cover.role) >= {"soil", *saved.plants.role}
     assert (
         set(saved.sensors) == set(evaluated.sensors) == {"temperature", "humidity", "illuminance"}
     )

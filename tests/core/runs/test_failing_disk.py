@@ -60,6 +60,7 @@ def test_a_disk_that_is_full_for_two_seconds_loses_nothing(tmp_path):
     robot, survey = drive_through_a_full_disk(tmp_path)
     assert plants_on_seen_ground(robot, survey) == (len(robot.plants), 0)
     assert (survey.notes, survey.is_cut_short) == ([], False)
+    assert np.ptp(survey.timeline[:, 0]) == pytest.approx(13, abs=1)
 
 
 def test_what_memory_could_not_hold_is_unseen_ground(tmp_path, monkeypatch):

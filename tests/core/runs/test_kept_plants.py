@@ -105,7 +105,9 @@ def test_a_suspect_comes_with_its_photo_even_when_nothing_else_is_kept(tmp_path)
 
 
 def test_a_crop_that_the_model_lacks_is_refused_before_the_run_starts(tmp_path, photos):
-    message = failure("scan", photos, "--out", tmp_path / "run", "--crop", "Carrot")
+    message = failure(
+        "scan", photos, "--out", tmp_path / "run", "--crop", "Carrot", "--model", "seedlings"
+    )
     assert "no class is called Carrot" in message
     assert not (tmp_path / "run").exists()
 

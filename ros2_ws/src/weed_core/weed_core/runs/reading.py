@@ -140,6 +140,13 @@ class _Reader:
                 self.awaits_end = False
             case _:
                 raise ValueError
+        if (
+            isinstance(record, records.PoseRecord | records.PlantRecord)
+            and record.stamp is not None
+        ):
+            timeline = "pose" if isinstance(record, records.PoseRecord) else "plant"
+            travel_m = record.pose[-1] if record.pose else 0
+            self._timelines[timeline].fromlist([record.stamp, travel_m, self._frames.total()])
 
     def note_gap(self) -> None:
         self._gaps.append(len(self._views) // 6)
