@@ -15,7 +15,7 @@ class PlantRecord(NamedTuple):
     role: str
     score: float = 0.0
     id: int = 0
-    stamp: float | None = None
+    stamp: float = 0.0
     pose: Row | None = None
     offset: Row | None = None
     size_m: float | None = None

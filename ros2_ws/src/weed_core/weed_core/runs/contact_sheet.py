@@ -11,6 +11,7 @@ from weed_core.common.labels import as_unicode
 from weed_core.common.roles import UNKNOWN
 from weed_core.detection.annotate import caption
 from weed_core.detection.main_plant import MainPlantFinder
+from weed_core.detection.portrait import outline_in
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
@@ -33,11 +34,16 @@ def contact_sheet(photos: Sequence[Path], find_plant: MainPlantFinder) -> Pixels
 
 def _cell(photo: Path, find_plant: MainPlantFinder) -> Pixels:
     try:
-        picture = resize(read_photo(photo), _PHOTO_PX, _PHOTO_PX)
+        whole = read_photo(photo)
     except BadImageError:
-        picture = np.zeros((_PHOTO_PX, _PHOTO_PX, 3), np.uint8)
+        whole = np.zeros((_PHOTO_PX, _PHOTO_PX, 3), np.uint8)
+    picture = resize(whole, _PHOTO_PX, _PHOTO_PX)
+    if outline := outline_in(photo):
+        plant = cv2.fillPoly(np.zeros(whole.shape[:2], np.uint8), outline, [255])
+    else:
+        plant = find_plant(picture)
     # A little outside the leaves, whose edges tell the species.
-    plant = cv2.dilate(find_plant(picture), np.ones((7, 7), np.uint8))
+    plant = cv2.dilate(resize(plant, _PHOTO_PX, _PHOTO_PX), np.ones((7, 7), np.uint8))
     edges = cv2.findContours(plant, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(picture, edges, -1, _OUTLINE_BGR)
     cell = caption(picture, as_unicode(photo.stem), UNKNOWN)[:, :_PHOTO_PX]

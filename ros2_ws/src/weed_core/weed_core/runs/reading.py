@@ -140,9 +140,8 @@ class _Reader:
                 self.awaits_end = False
             case _:
                 raise ValueError
-        if (
-            isinstance(record, records.PoseRecord | records.PlantRecord)
-            and record.stamp is not None
+        if isinstance(record, records.PoseRecord | records.PlantRecord) and (
+            record.pose or record.stamp
         ):
             timeline = "pose" if isinstance(record, records.PoseRecord) else "plant"
             travel_m = record.pose[-1] if record.pose else 0
