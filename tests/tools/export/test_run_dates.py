@@ -3,7 +3,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.support import drives
 from tests.support.surveys import START_STAMP, rows, scatter, survey
+from weed_core.runs.reading import read_survey
 from weed_tools.export.run_dates import run_dates
 
 DAY_S = 86400
@@ -67,3 +69,15 @@ def test_a_long_stop_is_no_clock_error_and_standing_afterwards_is_no_driving():
         assert [dates.started_s - START_STAMP, dates.ended_s - START_STAMP] == pytest.approx(
             [0, 7300], abs=0.01
         )
+
+
+def test_a_mapper_whose_clock_is_set_on_the_way_records_the_true_date(tmp_path):
+    robot = drives.Robot([], tmp_path)
+    robot.stamp_ns -= 238 * DAY_S * 10**9
+    robot.drive(4)
+    robot.stamp_ns += 238 * DAY_S * 10**9
+    robot.drive(4)
+    robot.mapper.close()
+    dates = run_dates(read_survey(tmp_path, description={"started": TODAY}))
+    since_s = np.array([dates.started_s, dates.ended_s]) - drives.START_NS / 1e9
+    assert since_s == pytest.approx([0, 8], abs=3.5)
