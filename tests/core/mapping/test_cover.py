@@ -1,13 +1,20 @@
 import cmath
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
-from tests.support.drives import CAMERA, LENS, MOUNTING, WEED, Robot
+from tests.support.drives import CAMERA, LENS, MOUNTING, START_NS, WEED, Robot, odometry
+from tests.support.pictures import soil
+from weed_core.geometry.calibration import Calibration
 from weed_core.geometry.ground import GroundProjector
+from weed_core.geometry.rig import Rig
+from weed_core.imaging.frame import Frame
 from weed_core.mapping.cover import CoverGrid
+from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.runs.reading import read_survey
+from weed_core.runs.scanning import FrameMapper
 from weed_sim.earth import FieldSite
 
 KINDS = [("soil", "soil"), WEED[:2], ("unknown", "unknown")]
@@ -104,3 +111,24 @@ def test_the_live_map_shows_a_mat_as_the_worst_and_unknown_plants_not_as_clean()
     window = robot.mapper.map_builder.density.window(0j)
     row = window.cells[-int(window.origin_y_m), -int(window.origin_x_m) :]
     assert (row[1], row[3] >= window.full_scale, np.isnan(row[7])) == (0, True, True)
+
+
+@pytest.mark.slow
+def test_a_mat_that_is_never_seen_whole_is_measured_from_its_pictures(tmp_path):
+    """4 m of ground at 4 mm a pixel, whose middle 2 m are closed leaves."""
+    ground, random = soil(320, 1000), np.random.default_rng(0)
+    for x, y, angle, shade in random.uniform((0, 260, 0, 0.6), (320, 740, 180, 1.2), (4000, 4)):
+        colour = (shade * np.array([50, 150, 70])).tolist()
+        cv2.ellipse(ground, ((x, y), (28, 14), angle), colour, -1)
+    lens = Calibration(320, 180, "plumb_bob", [], [250, 0, 159.5, 0, 250, 89.5, 0, 0, 1], [], [])
+    mapper, pipeline = FrameMapper(Rig(MOUNTING, lens)), Pipeline(PipelineSettings(crop="none"))
+    mapper.log.open(tmp_path)
+    for index, top in enumerate(range(820, -1, -41)):
+        stamp_ns = START_NS + index * 200_000_000
+        messages = (("odom", odometry(stamp_ns, index * 0.164 + 0j, 0)),)
+        frame = Frame(ground[top : top + 180], index, stamp_ns, messages=messages)
+        mapper.add(frame, pipeline.process(frame))
+    mapper.close()
+    cover = read_survey(tmp_path, description={}).cover
+    assert area_m2(cover, "weed") == pytest.approx(2 * SWATH_M, rel=0.15)
+    assert area_m2(cover, "soil") == pytest.approx(2 * SWATH_M, rel=0.15)

@@ -70,7 +70,15 @@ def test_scan_writes_a_run(photos, colour_model, tmp_path):
     weedscout("scan", photos, "--out", run := tmp_path / "run", "--model", colour_model)
     first, _, last = read_run(run)
     assert list(first) == ["frame", "source", "stamp", "width", "height", "detections"]
-    assert list(first["detections"][0]) == ["id", "label", "role", "score", "box"]
+    assert list(first["detections"][0]) == [
+        "id",
+        "label",
+        "role",
+        "score",
+        "box",
+        "area_px",
+        "outline",
+    ]
     assert (last["frame"], last["source"], last["width"]) == (2, str(photos / "3.png"), 640)
     assert [plant["label"] for plant in last["detections"]] == ["Maize", "Fat_Hen", "Maize"]
     assert len(list((run / "annotated").iterdir())) == 3
