@@ -146,6 +146,12 @@ def test_a_closed_mat_is_sprayed_though_it_counts_as_few_plants(tmp_path, name):
     assert states == ["spray", "spray", "clean", "unknown", "clean", "clean"]
 
 
+def test_a_sliver_at_the_edge_of_unknown_ground_is_not_clean(tmp_path):
+    save(tmp_path / "field.geojson", shapely.box(0, 0, 12, 2.2))
+    zones = prescribe(tmp_path, survey(rows(3, 12), [(3, 1.2, UNKNOWN)] * 9))
+    assert [at(zones, x, 2.1)[1] for x in (3, 9)] == ["unknown", "clean"]
+
+
 def test_a_threshold_may_be_of_cover(tmp_path):
     mats = [(shapely.box(0, 0, 2, 2), FAT_HEN), (shapely.box(4, 0, 6, 0.5), FAT_HEN)]
     run = survey(rows(8, 12), [(9, 1.2, FAT_HEN)] * 9)

@@ -4,6 +4,7 @@ import difflib
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ from weed_tools.export.prescription.plan import PrescriptionPlan, Threshold
 
 NO_SPRAY, CLEAN, UNSEEN, SPRAY = "no-spray", "clean", "unseen", "spray"
 COUNTED_ROLES = (WEED, SUSPECTED, UNKNOWN)
+# So little of a cell, at an edge, holds no plant by chance: it goes with the cells beside it.
+_SLIVER = 0.25
 
 
 class Dose(NamedTuple):
@@ -71,6 +74,10 @@ def prescribe(field: FieldMap, plan: PrescriptionPlan) -> Prescription:
     for code, dose in enumerate(doses):
         if dose.state == SPRAY:
             np.maximum(codes, code, out=codes, where=rates_l_ha == dose.rate_l_ha)
+    weedy = (codes * (is_doubtful & evidence.is_seen & (area_m2 > 0))).astype(np.uint8)
+    beside = cv2.dilate(weedy, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    is_sliver = (codes == doses.index(clean)) & (area_m2 < _SLIVER * cell_m**2)
+    np.maximum(codes, beside, out=codes, where=is_sliver)
     codes[area_m2 == 0] = 0
     return Prescription(
         plan,
