@@ -13,13 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.geometry.odometry import JUMP_M, Pose
-from weed_core.mapping.gnss_filter import GATE_SIGMAS, Fix, GnssOdometryFilter, Miss
+from weed_core.mapping.gnss_filter import GATE_SIGMAS, Fix, GnssOdometryFilter, Miss, State
 from weed_core.mapping.stretches import SCATTER_WINDOW, PosedFix, Stretch, StretchFinder, scatter_m
 
 # A better claim than this carries no more weight.
 _BEST_SIGMA_M = 0.05
 # Fixes that veer off the odometry's course are false if they are back on it within so many metres.
 _MAX_VEER_M, _MIN_VEER = 40.0, 0.05
+# A stretch with fewer fixes may be a receiver that drifts.
+_MIN_LASTING_FIXES = 20
 _BLIND_SPEED_M_S, _BLIND_M = 1.0, 0.1  # one sigma of the movement during a jump of the odometry
 # Losers with this share of the winners' weight may be the true ones.
 _RIVAL_SHARE = 0.1
@@ -65,7 +67,7 @@ class Screening:
 
     def believed(self) -> dict[int, Fix]:
         """By the waypoint's index. Stretches that are too short to judge are left out."""
-        spans = self._without_veers([span for span in self._spans if span.stretch.is_sound])
+        spans = self._without_veers(_to_scale([s for s in self._spans if s.stretch.is_sound]))
         if not spans:
             is_short = len(self._spans) == 1 and len(self.readings) <= 2
             return {index: reading.fix for index, reading in self.readings.items() if is_short}
@@ -79,6 +81,9 @@ class Screening:
         fixes = {}
         for number, span in enumerate(spans):
             shift, shift_m = vote.shift(number)
+            if span.stretch.fixes < _MIN_LASTING_FIXES:  # it may have drifted there, not leapt
+                first, last = (span.readings[index].pose for index in (span.first, span.last))
+                shift_m = max(shift_m, min(abs(shift), last.travel_m - first.travel_m) / 2)
             doubt_m = max(shift_m, float(vote.doubts_m[number]))
             # Where the odometry went wrong, the short stretches in between are true too.
             is_slip = number and self._is_unbroken(spans[number - 1], span)
@@ -112,8 +117,7 @@ class Screening:
     def _keeps_course(self, before: _Span, span: _Span) -> bool:
         early = span.stretch.early.state
         reckoned = self._reckoned(before, list(span.readings)[span.stretch.early_fixes - 1]).state
-        sigma = (reckoned.factor_variance + early.factor_variance) ** 0.5
-        return bool(abs(early.factor - reckoned.factor) <= GATE_SIGMAS * sigma + _MIN_VEER)
+        return _is_alike(early.factor - reckoned.factor, early, reckoned)
 
     def _link(self, before: _Span, span: _Span) -> Miss:
         """How far the fixes have shifted from one stretch to the next."""
@@ -197,6 +201,27 @@ class _Vote:
                 self.doubts_m = np.maximum(self.doubts_m, doubts_m)
         for loser in np.flatnonzero(~has_won).tolist():
             self.doubts_m[loser] = self.doubts_m[[loser, *self._beside(loser)]].max()
+
+
+def _to_scale(spans: list[_Span]) -> list[_Span]:
+    """Without the short ones that run faster or slower than the longest."""
+    if not spans:
+        return []
+    longest = max(spans, key=lambda span: span.stretch.fixes).stretch.end.state
+    return [
+        span
+        for span in spans
+        if span.stretch.fixes >= _MIN_LASTING_FIXES
+        or _is_alike(
+            abs((own := span.stretch.end.state).factor) - abs(longest.factor), own, longest
+        )
+    ]
+
+
+def _is_alike(difference: complex, one: State, other: State) -> bool:
+    """For a difference between their factors."""
+    sigma = (one.factor_variance + other.factor_variance) ** 0.5
+    return bool(abs(difference) <= GATE_SIGMAS * sigma + _MIN_VEER)
 
 
 def _readings(waypoints: Sequence[Waypoint]) -> dict[int, PosedFix]:
