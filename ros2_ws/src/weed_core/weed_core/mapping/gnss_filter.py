@@ -20,6 +20,8 @@ GATE_SIGMAS = 3.0
 # How far a fault of the odometry may have turned it.
 _FAULT_HEADING = 0.2**2
 MAX_HEADING_VARIANCE = 0.3**2
+# Until the scale is known this well, 1 is the better guess.
+_MAX_SCALE_VARIANCE = 0.05**2
 
 
 class Fix(NamedTuple):
@@ -73,7 +75,7 @@ class State(NamedTuple):
     def arm(self, pose: Pose, fix: Fix) -> complex:
         """The step of the odometry that would lead to the antenna."""
         arm = pose.place(fix.antenna) - pose.position
-        is_known = self.factor_variance < MAX_HEADING_VARIANCE
+        is_known = self.factor_variance < _MAX_SCALE_VARIANCE
         return arm / max(float(abs(self.factor)), 0.5) if is_known else arm
 
 

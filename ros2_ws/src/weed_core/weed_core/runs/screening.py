@@ -81,9 +81,10 @@ class Screening:
         fixes = {}
         for number, span in enumerate(spans):
             shift, shift_m = vote.shift(number)
+            drift_m = 0.0
             if span.stretch.fixes < _MIN_LASTING_FIXES:  # it may have drifted there, not leapt
                 first, last = (span.readings[index].pose for index in (span.first, span.last))
-                shift_m = max(shift_m, min(abs(shift), last.travel_m - first.travel_m) / 2)
+                drift_m = min(abs(shift), last.travel_m - first.travel_m) / 2
             doubt_m = max(shift_m, float(vote.doubts_m[number]))
             # Where the odometry went wrong, the short stretches in between are true too.
             is_slip = number and self._is_unbroken(spans[number - 1], span)
@@ -95,7 +96,9 @@ class Screening:
                     )
                 for index, (_, _, fix) in part.readings.items():
                     fixes[index] = fix._replace(
-                        position=fix.position - shift, doubt_m=max(fix.doubt_m, doubt_m)
+                        position=fix.position - shift,
+                        sigma_m=max(fix.sigma_m, drift_m),
+                        doubt_m=max(fix.doubt_m, doubt_m),
                     )
         return fixes
 
