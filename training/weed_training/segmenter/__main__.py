@@ -13,10 +13,10 @@ import numpy as np
 import torch
 
 from weed_core.common.roles import BACKGROUND, UNKNOWN
-from weed_core.inference.head import Head
+from weed_core.detection.cell_classifier import COLOURS, cell_head
 from weed_core.inference.metadata import FRAMES, MIN_SCORE, NO_ENHANCEMENT, Metadata
 from weed_core.inference.model import write_model
-from weed_training.segmenter.fields import gather_stock
+from weed_training.segmenter.fields import gather_materials
 from weed_training.segmenter.fitting import draw_batch, fit
 from weed_training.segmenter.network import FEATURES, Segmenter, save_weights
 from weed_training.segmenter.packing import pack
@@ -32,11 +32,11 @@ _SIDE_PX = 480
 def main(data: Path, out: Path, steps: int = STEPS) -> None:
     torch.manual_seed(0)
     network = Segmenter(pretrained=True)
-    stock = gather_stock(data, _INVENTED_SPECIES, _SOILS)
+    materials = gather_materials(data, _INVENTED_SPECIES, _SOILS)
     checkpoint = out.with_suffix(".training") / "checkpoint.pt"
-    fit(network, stock, steps, checkpoint, partial(print, flush=True))
+    fit(network, materials, steps, checkpoint, partial(print, flush=True))
     pictures = [
-        p for step in range(_CALIBRATION_STEPS) for p in draw_batch(stock, step).pixels.numpy()
+        p for step in range(_CALIBRATION_STEPS) for p in draw_batch(materials, step).pixels.numpy()
     ]
     write_model(out, pack(network, pictures), untaught_metadata())
     save_weights(network, out.with_suffix(".safetensors"))
@@ -44,9 +44,7 @@ def main(data: Path, out: Path, steps: int = STEPS) -> None:
 
 def untaught_metadata() -> Metadata:
     """As in the backbone, its one class is the background, so it claims no species."""
-    nothing = np.zeros((1, FEATURES), np.float32)
-    zero = np.zeros(1, np.float32)
-    head = Head(nothing, zero, 1.0, nothing, zero[None], np.zeros(1, np.intp), zero)
+    head = cell_head(np.zeros((1, FEATURES + COLOURS), np.float32), np.zeros(1, np.float32), 1.0)
     return Metadata(
         [BACKGROUND], [UNKNOWN], head, MIN_SCORE, _SIDE_PX, NO_ENHANCEMENT, CREDIT, FRAMES
     )

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from weed_training.segmenter.cutouts import PHOTOGRAPHED_KINDS, Cutout, clouds, log_uniform
+from weed_training.segmenter.cutouts import PHOTOGRAPHED_KINDS, PlantCutout, clouds, log_uniform
 
 Points = NDArray[np.complex128]
 
@@ -22,7 +22,7 @@ _HABITS = {"paired": 0.2, "rosette": 0.2, "grass": 0.16, "cereal": 0.1, "compoun
 _HABITS["creeper"] = 1 - sum(_HABITS.values())
 
 
-class Species:
+class InventedSpecies:
     """Lengths are in radii of a grown plant, and points are complex numbers."""
 
     def __init__(self, rng: np.random.Generator) -> None:
@@ -59,7 +59,7 @@ class Species:
         family = 8 * list(_HABITS).index(habit) + int(np.dot(traits, [1, 2, 4]))
         self._kind = PHOTOGRAPHED_KINDS + family
 
-    def grow(self, age: float) -> Cutout:
+    def grow(self, age: float) -> PlantCutout:
         """`age` runs from 0 for a seedling to 1."""
         rng = self._rng
         self._canvas = np.zeros((_CANVAS_PX, _CANVAS_PX, 4), np.uint8)
@@ -81,7 +81,9 @@ class Species:
         strength, cells = self._mottle
         shade = 1 + strength * clouds(len(small), cells, rng) + 0.1 * clouds(len(small), 9, rng)
         colours = np.clip(small[..., :3] * shade[..., None], 0, 255).astype(np.uint8)
-        return Cutout(colours, np.ascontiguousarray(small[..., 3]), 0.4 + 0.6 * age, self._kind)
+        return PlantCutout(
+            colours, np.ascontiguousarray(small[..., 3]), 0.4 + 0.6 * age, self._kind
+        )
 
     def _angle(self, leaf: int) -> float:
         if self._habit == "paired":
@@ -156,6 +158,6 @@ def _in_pixels(points: Points) -> NDArray[np.int32]:
     return np.asarray(_CANVAS_PX * (0.5 + places / 2.3), np.int32)
 
 
-def invent_species(rng: np.random.Generator, plants: int = 6) -> list[Cutout]:
-    species, age = Species(rng), rng.uniform(0.3, 1)
+def invent_species(rng: np.random.Generator, plants: int = 6) -> list[PlantCutout]:
+    species, age = InventedSpecies(rng), rng.uniform(0.3, 1)
     return [species.grow(float(np.clip(rng.normal(age, 0.18), 0.1, 1))) for _ in range(plants)]

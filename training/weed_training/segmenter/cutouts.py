@@ -20,7 +20,7 @@ _LUMA = np.array([0.114, 0.587, 0.299])
 _MIN_OPACITY = 85
 
 
-class Cutout:
+class PlantCutout:
     def __init__(
         self, colours: Pixels, opacity: Pixels, size: float = 1.0, kind: int = NO_KIND
     ) -> None:
@@ -77,7 +77,7 @@ class Scene:
 
     def lay(
         self,
-        cutout: Cutout,
+        cutout: PlantCutout,
         plant: int,
         centre: tuple[float, float],
         width_px: float,

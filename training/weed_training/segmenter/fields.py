@@ -16,7 +16,7 @@ from weed_training.segmenter.cutouts import (
     DOUBTFUL,
     SOIL,
     Colour,
-    Cutout,
+    PlantCutout,
     Scene,
     Sun,
     clouds,
@@ -32,20 +32,20 @@ _REAL_FIELDS = 0.3
 
 
 @dataclass(frozen=True)
-class Stock:
+class Materials:
     """All that fields are made of."""
 
     scenes: dict[str, list[Scene]]
-    photographed: list[list[Cutout]]
-    invented: list[list[Cutout]]
+    photographed: list[list[PlantCutout]]
+    invented: list[list[PlantCutout]]
     soils: list[Pixels]
-    litter: list[Cutout]
+    litter: list[PlantCutout]
 
 
-def gather_stock(data: Path, invented: int, soil_count: int) -> Stock:
+def gather_materials(data: Path, invented: int, soil_count: int) -> Materials:
     rng = np.random.default_rng(0)
     scenes = read_scenes(data)
-    return Stock(
+    return Materials(
         scenes,
         read_species(data, scenes),
         [invent_species(rng) for _ in range(invented)],
@@ -62,16 +62,16 @@ def gather_stock(data: Path, invented: int, soil_count: int) -> Stock:
 class Sowing:
     """One species as it grows in one field."""
 
-    cutouts: list[Cutout]
+    cutouts: list[PlantCutout]
     colour: Colour
     width_px: float
     per_scene: float
     is_in_row: bool
 
 
-class Field:
-    def __init__(self, stock: Stock, rng: np.random.Generator) -> None:
-        self._stock, self._rng = stock, rng
+class TrainingField:
+    def __init__(self, materials: Materials, rng: np.random.Generator) -> None:
+        self._materials, self._rng = materials, rng
         self._camera = Camera(rng)
         shadow_x, shadow_y = rng.normal(0, log_uniform(0.02, 0.15, rng), 2)
         self._sun = Sun((shadow_x, shadow_y), rng.uniform(0.1, 0.75))
@@ -79,9 +79,9 @@ class Field:
         self._photos: list[Scene] = []
         if rng.random() < _REAL_FIELDS:
             name = rng.choice(list(_PHOTO_SHARES), p=list(_PHOTO_SHARES.values()))
-            self._photos = stock.scenes[name]
+            self._photos = materials.scenes[name]
         self._zoom = log_uniform(0.45, 1.25, rng)
-        self._soil = stock.soils[rng.integers(len(stock.soils))]
+        self._soil = materials.soils[rng.integers(len(materials.soils))]
         self._soil_colour = soils.soil_colour(rng) if rng.random() < 0.7 else None
         self._litter = max(0.0, rng.uniform(-12, 8) if self._photos else rng.uniform(-5, 18))
         self._roughness = rng.uniform(0.1, 0.6) if rng.random() < 0.12 else 1
@@ -112,14 +112,17 @@ class Field:
 
     def _strew(self, scene: Scene) -> None:
         """Or else whatever is laid onto the soil would pass for a plant."""
-        rng, stock = self._rng, self._stock
+        rng, materials = self._rng, self._materials
         for _ in range(rng.poisson(self._litter)):
-            thing, colour = stock.litter[rng.integers(len(stock.litter))], soils.litter_colour(rng)
+            thing, colour = (
+                materials.litter[rng.integers(len(materials.litter))],
+                soils.litter_colour(rng),
+            )
             width_px, kind = thing.size * log_uniform(12, 150, rng), rng.random()
             if kind < 0.03:
                 colour, width_px = soils.paint_colour(rng), log_uniform(20, 160, rng)
             elif kind < 0.07:  # a dead plant
-                thing = stock.invented[rng.integers(len(stock.invented))][0]
+                thing = materials.invented[rng.integers(len(materials.invented))][0]
                 colour = from_hsv(rng.uniform(20, 40), rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.8))
             scene.lay(thing, SOIL, self._anywhere(), width_px, colour, self._sun, rng)
 
@@ -131,21 +134,21 @@ class Field:
         cv2.copyTo(lit, (scene.plants > DOUBTFUL).view(np.uint8), scene.colours)
 
     def _sow(self) -> Iterator[Sowing]:
-        rng, stock = self._rng, self._stock
+        rng, materials = self._rng, self._materials
         shared = _leaf_colour(rng)
         # Where species share a colour, only their shapes tell them apart.
         spread = rng.choice([0.0, 0.2, 0.4, 0.7, 1.0])
         crowding = log_uniform(0.5, 2.2, rng) * (4 if rng.random() < 0.04 else 1)
-        of_a_kind = [i for i, cutouts in enumerate(stock.photographed) if len(cutouts) > 1]
+        of_a_kind = [i for i, cutouts in enumerate(materials.photographed) if len(cutouts) > 1]
         unused = rng.permutation(of_a_kind).tolist()
         for number in range(rng.integers(1, 3) if self._photos else rng.integers(3, 7)):
             source = rng.random()
             if source < 0.52:
-                cutouts = stock.invented[rng.integers(len(stock.invented))]
+                cutouts = materials.invented[rng.integers(len(materials.invented))]
             elif source < 0.84:
-                cutouts = stock.photographed[unused.pop()]
+                cutouts = materials.photographed[unused.pop()]
             else:
-                cutouts = stock.photographed[rng.integers(len(stock.photographed))]
+                cutouts = materials.photographed[rng.integers(len(materials.photographed))]
             colour = shared + spread * (_leaf_colour(rng) - shared)
             if source >= 0.52 and rng.random() < 0.3 * spread:
                 colour = cutouts[0].colour

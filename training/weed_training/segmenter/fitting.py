@@ -13,7 +13,7 @@ from torch.utils.data import default_collate
 from weed_core.common.files import write_atomically
 from weed_training.segmenter.cutouts import KINDS
 from weed_training.segmenter.descent import MatrixOptimiser, rate_share
-from weed_training.segmenter.fields import Field, Stock
+from weed_training.segmenter.fields import Materials, TrainingField
 from weed_training.segmenter.losses import SCENES_PER_FIELD, Targets, losses, targets_of
 from weed_training.segmenter.network import FEATURES, Segmenter
 
@@ -22,17 +22,21 @@ _RATE = 2e-3
 _CHECKPOINT_STEPS = 500
 
 
-def draw_batch(stock: Stock, step: int) -> Targets:
+def draw_batch(materials: Materials, step: int) -> Targets:
     """The same for the same step, so that a resumed run equals an unbroken one."""
     rng = np.random.default_rng(step)
-    fields = [Field(stock, rng) for _ in range(_FIELDS_PER_STEP)]
+    fields = [TrainingField(materials, rng) for _ in range(_FIELDS_PER_STEP)]
     scenes = [field.scene() for field in fields for _ in range(SCENES_PER_FIELD)]
     batch: Targets = default_collate([targets_of(scene, rng) for scene in scenes])
     return batch
 
 
 def fit(
-    network: Segmenter, stock: Stock, steps: int, checkpoint: Path, say: Callable[[str], object]
+    network: Segmenter,
+    materials: Materials,
+    steps: int,
+    checkpoint: Path,
+    say: Callable[[str], object],
 ) -> None:
     kinds_head = nn.Linear(FEATURES, KINDS)
     trained = nn.ModuleList([network, kinds_head]).to(memory_format=torch.channels_last).train()
@@ -45,7 +49,7 @@ def fit(
         done = saved["step"]
     totals: Counter[str] = Counter()
     for step in range(done + 1, steps + 1):
-        batch = draw_batch(stock, step)
+        batch = draw_batch(materials, step)
         with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
             maps = network(batch.pixels)
         parts = losses(maps, batch, kinds_head)

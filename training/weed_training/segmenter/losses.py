@@ -51,7 +51,8 @@ def targets_of(scene: Scene, rng: np.random.Generator) -> Targets:
     cells = _pooled(ids, CELL_PX)
     around = np.ones((3, 3))
     highest = cv2.dilate(cells, around)
-    lowest = ~cv2.dilate(_pooled(np.where(is_plant, ~ids, 0).astype(np.uint16), CELL_PX), around)
+    inverted = _pooled(np.where(is_plant, ~ids, 0).astype(np.uint16), CELL_PX)
+    lowest = ~np.asarray(cv2.dilate(inverted, around), np.uint16)
     places = CELL_PX * np.indices(cells.shape, np.float32)[::-1]
     sizes = np.maximum(np.bincount(cells.ravel(), minlength=count), 1)
     centres = np.array([np.bincount(cells.ravel(), axis.ravel(), count) / sizes for axis in places])

@@ -18,7 +18,7 @@ from weed_core.imaging.resize import fit_within
 from weed_tools.datasets.frames import boxed_frames
 from weed_tools.datasets.reading import read_dataset
 from weed_training.data.masks import plant_mask
-from weed_training.segmenter.cutouts import DOUBTFUL, NO_SPECIES, SOIL, Cutout, Scene
+from weed_training.segmenter.cutouts import DOUBTFUL, NO_SPECIES, SOIL, PlantCutout, Scene
 
 CREDIT = (
     "plants (CC BY-SA 4.0): peanut, Tran and Phan 2023, CC BY-SA 4.0; bean, Vasconcelos et al. "
@@ -58,15 +58,15 @@ def read_scenes(data: Path) -> dict[str, list[Scene]]:
     }
 
 
-def read_species(data: Path, scenes: dict[str, list[Scene]]) -> list[list[Cutout]]:
+def read_species(data: Path, scenes: dict[str, list[Scene]]) -> list[list[PlantCutout]]:
     """Cut-outs, with those of one species in one list."""
-    trays: dict[str, list[Cutout]] = defaultdict(list)
+    trays: dict[str, list[PlantCutout]] = defaultdict(list)
     for path in find_photos(data / "seedlings/train"):
         photo = read_photo(path)
         opacity = _largest_part(plant_mask(photo))
         # The smallest seedlings' photos are mostly blur.
         if 0.03 < opacity.mean() / 255 < 0.6:
-            trays[path.parent.name].append(Cutout(photo, opacity))
+            trays[path.parent.name].append(PlantCutout(photo, opacity))
     species = list(trays.values())
     for name in ("peanut", "bean"):
         species.append([c for scene in scenes[name] for c in _cut_out(scene, PHOTO_CROP)])
@@ -138,14 +138,14 @@ def _add_regions(scene: Scene, is_plant: NDArray[np.bool_], species: int) -> Non
     scene.plants[is_plant] = ids[np.asarray(regions[is_plant], int)]
 
 
-def _cut_out(scene: Scene, species: int) -> Iterator[Cutout]:
+def _cut_out(scene: Scene, species: int) -> Iterator[PlantCutout]:
     """The plants that the frame shows whole, and large enough to have a shape."""
     plants = scene.plants
     at_edge = set(np.r_[plants[0], plants[-1], plants[:, 0], plants[:, -1]].tolist())
     for plant in np.flatnonzero(np.bincount(plants.ravel()) > 500).tolist():
         if plant > DOUBTFUL and scene.species[plant] == species and plant not in at_edge:
             opacity = cv2.GaussianBlur(255 * (plants == plant).astype(np.uint8), (3, 3), 0.6)
-            yield Cutout(scene.colours, opacity)
+            yield PlantCutout(scene.colours, opacity)
 
 
 def _largest_part(opacity: Pixels) -> Pixels:

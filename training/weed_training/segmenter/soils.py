@@ -10,7 +10,7 @@ from weed_core.imaging.frame import Pixels
 from weed_training.segmenter.cutouts import (
     SOIL,
     Colour,
-    Cutout,
+    PlantCutout,
     Scene,
     clouds,
     from_hsv,
@@ -79,7 +79,7 @@ def paint_colour(rng: np.random.Generator) -> Colour:
     return from_hsv(rng.uniform(195, 412), rng.uniform(0, 1), rng.uniform(0.1, 1))
 
 
-def draw_litter(rng: np.random.Generator) -> Cutout:
+def draw_litter(rng: np.random.Generator) -> PlantCutout:
     """A piece of straw or a stone."""
     side = 96
     opacity = np.zeros((side, side), np.uint8)
@@ -93,4 +93,4 @@ def draw_litter(rng: np.random.Generator) -> Cutout:
         cv2.fillPoly(opacity, [corners], 255)
     shade = 150 + rng.random() * (24 * clouds(side, 3, rng) + 12 * clouds(side, 20, rng))
     grey = shade.clip(0, 255).astype(np.uint8)
-    return Cutout(cv2.merge([grey] * 3), cv2.blur(opacity, (2, 2)), 1.0 if is_straw else 0.35)
+    return PlantCutout(cv2.merge([grey] * 3), cv2.blur(opacity, (2, 2)), 1.0 if is_straw else 0.35)

@@ -18,7 +18,17 @@ NO_CROP = "none"
 
 BACKGROUND = "background"
 # Also WeedCOCO's roles before the colon.
-_NO_PLANT = (BACKGROUND, "negative", "negatives", "none", "other", "soil")
+_NO_PLANT = (
+    BACKGROUND,
+    "negative",
+    "negatives",
+    "none",
+    "other",
+    "soil",
+    "litter",
+    "straw",
+    "stone",
+)
 
 
 def refuse_unknown_class(labels: Iterable[str]) -> None:

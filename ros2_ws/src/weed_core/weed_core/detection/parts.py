@@ -21,7 +21,7 @@ _BORDER_LOGIT = 0.0
 # Votes that move apart by this much from one cell to the next are for two plants.
 _STRETCH_PX = 6.0
 # Two parts' votes are this much closer than the parts are, if they touch and if they do not.
-_TOUCHING_RATIO, _LOOSE_RATIO = 0.85, 0.35
+_TOUCHING_RATIO, _LOOSE_RATIO = 0.9, 0.2
 # Parts that look more alike than this are joined more readily, and others less.
 _USUAL_LIKENESS, _LIKENESS_WEIGHT = 0.85, 1.0
 _MAX_VOTE_GAP = 1.0  # in the parts' widths
@@ -33,14 +33,18 @@ _ROUNDS = 3
 class Parts:
     """They are measured by their runs, the unbroken pieces of a row, which are few."""
 
-    def __init__(self, maps: FrameMaps, threshold: float, groups: NDArray[np.uint8] | None = None) -> None:
+    def __init__(
+        self, maps: FrameMaps, threshold: float, groups: NDArray[np.uint8] | None = None
+    ) -> None:
         """No part, and no plant, spans cells that differ in `groups`."""
         self.maps = maps
         sure = (maps.vegetation > threshold + _SURE_MARGIN).view(np.uint64)
         self._is_sure: Flags = (sure[..., 0] | sure[..., 1]) != 0
         self._groups = np.zeros(sure.shape[:2], np.uint8) if groups is None else groups
         self._clusters = _clusters(self._is_sure, maps.layout)
-        regions = cv2.connectedComponents(as_pixels(maps.vegetation > threshold), ltype=cv2.CV_16U)[1]
+        regions = cv2.connectedComponents(as_pixels(maps.vegetation > threshold), ltype=cv2.CV_16U)[
+            1
+        ]
         self._find_runs(np.asarray(regions, np.uint16), self._clusters << 2 | self._groups)
 
     def _find_runs(self, regions: NDArray[np.uint16], kinds: NDArray[np.int32]) -> None:
@@ -63,10 +67,7 @@ class Parts:
         self.count = len(self._firsts)
         self.areas = np.add.reduceat(self._lengths, self._firsts).astype(float)
         owners[runs[order]] = self._part_of_run + 1
-        # Summing the steps between runs paints them several times as fast as np.repeat.
-        steps = np.zeros(regions.size, np.uint16)
-        steps[starts] = np.diff(owners, prepend=np.uint16(0))
-        self.grid = steps.cumsum(dtype=np.uint16).reshape(height, width)  # 0 is soil, i + 1 part i
+        self.grid = owners.repeat(lengths).reshape(height, width)  # 0 is soil, and i + 1 part i
 
     @cached_property
     def corners(self) -> Indices:
@@ -86,7 +87,9 @@ class Parts:
         return self._averaged(cells.reshape(-1, cells.shape[2]).take(places, axis=0))
 
     def _averaged(self, of_runs: NDArray[np.generic]) -> Floats:
-        sums = np.add.reduceat(np.multiply(of_runs, self._lengths[:, None], dtype=np.float32), self._firsts)
+        sums = np.add.reduceat(
+            np.multiply(of_runs, self._lengths[:, None], dtype=np.float32), self._firsts
+        )
         return np.asarray(sums / self.areas[:, None], np.float32)
 
     def plants(self) -> Indices:
@@ -106,12 +109,16 @@ class Parts:
         # A leaf may reach its plant only once the stalk between them has joined either.
         for _ in range(_ROUNDS):
             areas = np.bincount(leaders, self.areas, self.count)
-            x, y, vote_x, vote_y = (np.bincount(leaders, column, self.count) / (areas + 1e-9) for column in places.T)
+            x, y, vote_x, vote_y = (
+                np.bincount(leaders, column, self.count) / (areas + 1e-9) for column in places.T
+            )
             first, second = leaders[pairs]
             is_smaller = (areas[first] - areas[second]) * self.count + first - second < 0
             small, large = np.where(is_smaller, (first, second), (second, first))
             apart = np.hypot(x[small] - x[large], y[small] - y[large])
-            reach = np.minimum(ratios * apart, _MAX_VOTE_GAP * (areas[small] ** 0.5 + areas[large] ** 0.5))
+            reach = np.minimum(
+                ratios * apart, _MAX_VOTE_GAP * (areas[small] ** 0.5 + areas[large] ** 0.5)
+            )
             doubts = np.hypot(vote_x[small] - vote_x[large], vote_y[small] - vote_y[large])
             doubts /= np.maximum(reach, 1e-3)
             is_kin = groups[small] == groups[large]
@@ -153,15 +160,19 @@ class Parts:
 def _clusters(is_sure: Flags, layout: Floats) -> NDArray[np.int32]:
     """For each cell, the nearest patch of cells that surely show one plant."""
     is_cut = ~is_sure | (layout[..., 2] > _BORDER_LOGIT)
-    for axis, (before, after) in enumerate([(np.s_[:, :-1], np.s_[:, 1:]), (np.s_[:-1], np.s_[1:])]):
-        offsets = layout[..., axis]
-        parted = offsets[after] - offsets[before] > (_STRETCH_PX - CELL_PX) / OFFSET_UNIT_PX
-        parted &= is_sure[before] & is_sure[after]
-        is_cut[before] |= parted
-        is_cut[after] |= parted
+    for offsets, sure, cut in (
+        (layout[..., 0].T, is_sure.T, is_cut.T),
+        (layout[..., 1], is_sure, is_cut),
+    ):
+        parted = offsets[1:] - offsets[:-1] > (_STRETCH_PX - CELL_PX) / OFFSET_UNIT_PX
+        parted &= sure[:-1] & sure[1:]
+        cut[:-1] |= parted
+        cut[1:] |= parted
     if is_cut.all():
         return np.zeros(is_cut.shape, np.int32)
-    return np.asarray(cv2.distanceTransformWithLabels(is_cut.view(np.uint8), cv2.DIST_L2, 3)[1], np.int32)
+    return np.asarray(
+        cv2.distanceTransformWithLabels(is_cut.view(np.uint8), cv2.DIST_L2, 3)[1], np.int32
+    )
 
 
 def as_pixels(cells: Flags) -> NDArray[np.uint8]:

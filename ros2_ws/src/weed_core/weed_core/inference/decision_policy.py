@@ -17,7 +17,7 @@ from weed_core.common.roles import (
     is_fallow,
 )
 from weed_core.inference.head import ClassScores, Indices
-from weed_core.inference.metadata import Metadata
+from weed_core.inference.metadata import FRAMES, Metadata
 
 # A lower score is doubtful.
 SURE_SCORE = 0.9
@@ -52,10 +52,12 @@ class DecisionPolicy:
         if both := set(self._watched) & set(find_classes(labels, named_crops)):
             raise WeedscoutError(f"{labels[min(both)]} cannot be both the crop and watched for")
         roles = assign_roles(labels, crops) if crops else metadata.roles
-        self._roles = [WEED if i in self._watched else role for i, role in enumerate(roles)]
-        self._is_crop, self._is_weed = (np.array(self._roles) == role for role in (CROP, WEED))
+        self.roles = [WEED if i in self._watched else role for i, role in enumerate(roles)]
+        self._is_crop, self._is_weed = (np.array(self.roles) == role for role in (CROP, WEED))
         self._labels, self._limits = labels, metadata.head.max_distance
-        self._min_scores = np.array([metadata.min_score[role] for role in self._roles])
+        self._min_scores = np.array([metadata.min_score[role] for role in self.roles])
+        # A model that was taught on whole frames has seen the field's crop beside all else.
+        self._knows_any_weed = metadata.subject == FRAMES
         self.undecided = _ANY_WEED if is_fallow(crops) else UNKNOWN_PREDICTION
 
     def __call__(self, class_scores: ClassScores) -> list[Prediction]:
@@ -66,8 +68,13 @@ class DecisionPolicy:
         is_decided = (distances <= limits) & (scores >= self._min_scores[classes])
         is_decided &= ~(self._is_weed[classes] & endangers_crop)
         predictions = [self.undecided] * len(classes)
+        if self._knows_any_weed:
+            of_weeds = probabilities[:, self._is_weed].sum(axis=1, dtype=float)
+            is_weed = ~is_decided & (of_weeds >= 1 - MAX_CROP_PROBABILITY) & (distances <= limits)
+            for row, _, score in _listed(is_weed, classes, of_weeds):
+                predictions[row] = Prediction(WEED, WEED, score)
         for row, index, score in _listed(is_decided, classes, scores):
-            predictions[row] = Prediction(self._labels[index], self._roles[index], score)
+            predictions[row] = Prediction(self._labels[index], self.roles[index], score)
         if self._watched:
             suspects = np.array(self._watched)[probabilities[:, self._watched].argmax(axis=1)]
             suspicion = probabilities[rows, suspects].astype(float)

@@ -8,7 +8,7 @@ import typer
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import as_line
-from weed_core.config.defaults import BACKBONE
+from weed_core.config.defaults import BACKBONE, SEGMENTER
 from weed_tools.cli.console import progress, say
 from weed_tools.cli.options import (
     CreditOption,
@@ -30,7 +30,9 @@ def teach(
     examples: Annotated[
         list[Path],
         typer.Argument(
-            metavar="EXAMPLES...", help="Class folders, a run with named groups, or a data set."
+            metavar="EXAMPLES...",
+            help="A table of taps, frames with masks, class folders, a run with named groups, "
+            "or a data set.",
         ),
     ],
     out: ModelOutOption,
@@ -38,8 +40,9 @@ def teach(
         Optional[str],
         typer.Option(
             metavar="M",
-            help=f"Add to this model; {BACKBONE} starts anew. By default, a run adds to the model "
-            "of yours that scanned it.",
+            help=f"Add to this model; {BACKBONE} starts anew, and {SEGMENTER} makes a model for "
+            "whole frames from boxes. By default, a run adds to the model of yours that "
+            "scanned it.",
         ),
     ] = None,
     crop: CropOption = None,
@@ -47,17 +50,23 @@ def teach(
     as_json: JsonOption = False,
     overwrite: OverwriteOption = False,
 ) -> None:
-    """Make a model, or add species to one, from about ten photos of each."""
+    """Make a model from a few taps on a field's plants, or from ten photos of each species."""
     from weed_core.common.roles import is_fallow, lacks_crop
+    from weed_core.inference.metadata import FRAMES
     from weed_core.inference.model import Model, refuse_model_path
     from weed_core.runs.example import TEST, VAL
     from weed_tools.datasets.reading import read_dataset
+    from weed_tools.teaching.marks import are_marks
     from weed_tools.teaching.succession import model_to_add_to, write_successor
     from weed_tools.teaching.teach import teach as run
 
     refuse_model_path(out)
     refuse_overwriting([out], (), overwrite)
+    if any(map(are_marks, examples)):
+        return _teach_frames(examples, out, model or "", crop or [], credit, as_json)
     base = Model(model or model_to_add_to(examples))
+    if base.metadata.subject == FRAMES:
+        return _teach_frames(examples, out, str(base.path), crop or [], credit, as_json)
     datasets = [read_dataset(path) for path in dict.fromkeys(examples)]
     photos = [e for dataset in datasets for e in dataset.examples if e.split not in (VAL, TEST)]
     if not photos:
@@ -86,6 +95,22 @@ def teach(
             f"Note: {base.path} tells these species apart poorly; --model {BACKBONE} may do better."
         )
     say(f"Wrote {out}, which knows {as_line(', '.join(taught.metadata.labels))}")
+
+
+def _teach_frames(
+    paths: list[Path], out: Path, model: str, crops: list[str], credit: str, as_json: bool
+) -> None:
+    from weed_tools.cli.field_report import report_field
+    from weed_tools.teaching.marks import read_marks
+    from weed_tools.teaching.succession import write_successor
+    from weed_tools.teaching.tap_teaching import TapTeacher
+
+    teacher = TapTeacher(model)
+    taught = teacher.teach(*read_marks(paths, crops), credit)
+    write_successor(out, teacher.model.path.read_bytes(), taught.metadata, say)
+    photos = [photo.path for photo in taught.lesson.photos]
+    report_field(taught, teacher.doubts(taught, photos), as_json)
+    say(f"Wrote {out}")
 
 
 def _print_table(taught: "Taught", weak: list[str]) -> None:

@@ -40,7 +40,7 @@ def boxed_frames(dataset: Dataset) -> list[MarkedFrame]:
     for example in dataset.examples:
         plants[example.path].append(example)
     return [
-        MarkedFrame(photo.path, photo.split, partial(_in_pixels, plants[photo.path]))
+        MarkedFrame(photo.path, photo.split, partial(in_pixels, plants[photo.path]))
         for photo in dict.fromkeys(dataset.list_photos())
     ]
 
@@ -51,7 +51,7 @@ def held_out_frames(frames: Sequence[MarkedFrame], splits: set[str]) -> list[Mar
     return [frame for frame in frames if split in (None, frame.split)]
 
 
-def _in_pixels(examples: Sequence[Example], width: int, height: int) -> TrueBoxes:
+def in_pixels(examples: Sequence[Example], width: int, height: int) -> TrueBoxes:
     boxes = []
     for example in examples:
         if box := example.box:
