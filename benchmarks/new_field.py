@@ -1,8 +1,10 @@
 """Usage: python -m benchmarks.new_field DATA [val|test]
 
-How `teach` does with ten photos a class, and what the shipped models say in a field untaught.
+How `teach` does with ten photos a class, what the shipped models say in a field untaught, and how
+a model taught from all of maize/train counts the species of a simulated drive over maize/val.
 """
 
+import json
 import random
 import shutil
 import subprocess
@@ -15,20 +17,26 @@ from statistics import mean
 
 from benchmarks.measure import print_table
 from weed_core.common.roles import UNKNOWN, WEED, is_background
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.decision_policy import Prediction
 from weed_core.inference.model import Model
-from weed_core.runs.example import TEST, TRAIN, Example
+from weed_core.runs.example import TEST, TRAIN, VAL, Example
 from weed_tools.cli.console import Problems
 from weed_tools.datasets.reading import read_dataset
 from weed_tools.evaluation.classification import classify_examples
 
 _FIELDS = {"maize": "Maize", "cornweed": "Lettuce"}
 _SHOTS, _DRAWS = 10, 3
+_DRIVE_M = 50
 # The field species that the seedlings models know, and their names there.
 _KNOWN = {"Maize": "Maize", "Chenopodium": "Fat_Hen"}
 
 Answers = list[tuple[str, Prediction]]
+
+
+def _weedscout(*arguments: object) -> str:
+    command = ["weedscout", *map(str, arguments)]
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def _answers(model: str | Path, examples: Iterable[Example]) -> Answers:
@@ -55,10 +63,7 @@ def _teach(
             for photo in random.Random(seed).sample(photos, _SHOTS):
                 shutil.copy(photo, folder)
         out, start_s = Path(scratch, "m.onnx"), time.perf_counter()
-        command = ["weedscout", "teach", scratch, "--out", str(out)]
-        subprocess.run(
-            command + ["--crop", crop] * (crop in labels), check=True, capture_output=True
-        )
+        _weedscout("teach", scratch, "--out", out, *["--crop", crop] * (crop in labels))
         seconds = time.perf_counter() - start_s
         return _answers(out, held), seconds
 
@@ -100,9 +105,25 @@ def untaught(data: Path, split: str, models: Sequence[str]) -> None:
     print_table(["Model", "Known species right", "Maize as weed", "Other species named"], rows)
 
 
+def drive(data: Path) -> None:
+    maize = data / "maize"
+    with tempfile.TemporaryDirectory() as scratch:
+        model, bag = Path(scratch, "m.onnx"), Path(scratch, "drive")
+        _weedscout("teach", maize / TRAIN, "--out", model, "--crop", _FIELDS["maize"])
+        _weedscout("simulate", "--out", bag, "--plants", maize / VAL, "--length-m", _DRIVE_M)
+        classes = json.loads(_weedscout("evaluate", bag, "--model", model, "--json"))["classes"]
+    rows = []
+    for label, entry in classes.items():
+        truth, mapped = entry["true_plants"], entry["plants"]
+        shares = (100 * (mapped / truth - 1), 100.0 * entry["recall"]) if truth else ("", "")
+        rows.append([label, truth, mapped, *shares])
+    print_table(["Species", "Plants", "Mapped", "Error", "Right"], rows)
+
+
 def main(data: str, split: str = TEST) -> None:
     taught(Path(data), split)
     untaught(Path(data), split, ["seedlings", "mobilevit-eca"])
+    drive(Path(data))
 
 
 if __name__ == "__main__":

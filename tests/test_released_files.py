@@ -16,7 +16,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.link import World, station_totals
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.model import Model
 from weed_core.runs.folders import run_id
 from weed_core.runs.reading import read_description, read_survey

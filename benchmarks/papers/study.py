@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.papers.trials import Trial
+from weed_core.detection.classifier import Classifier, embed
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import Classifier, embed
 from weed_core.inference.head import apply_head
 from weed_core.inference.model import Model
 from weed_core.inference.prepare import Preparer

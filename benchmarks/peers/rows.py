@@ -17,11 +17,11 @@ from tests.support.data import DATA
 from tests.support.reference import msrecr
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.detection.classifier import Classifier
 from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.cli.console import Problems

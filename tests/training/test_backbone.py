@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, disc, soil
+from weed_core.detection.classifier import Classifier
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model, write_model
 from weed_training.backbone import packing
 from weed_training.backbone.lessons import prepare_lessons

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tests.support.models import COLOUR_GRAPH, colour_head, colour_metadata, write_colour_model
 from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, plain
 from weed_core.common.errors import WeedscoutError
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.head import Head, apply_head
 from weed_core.inference.metadata import from_json, to_json
 from weed_core.inference.model import SHIPPED_FOLDER, Model, write_model

@@ -142,7 +142,7 @@ def test_a_contact_sheet_shows_each_file_name_and_outlines_the_plant_in_the_midd
     sheets = []
     for name in ("000001-7.png", "000002-9.png"):
         write_photo(tmp_path / name, photo)
-        sheets.append(contact_sheet([tmp_path / name], MainPlantFinder(1)))
+        sheets.append(contact_sheet([tmp_path / name], MainPlantFinder()))
     assert (sheets[0][:-110] != sheets[1][:-110]).any()
     outline = np.argwhere((sheets[0][-110:, :110] == 255).all(axis=2))
     assert len(outline) > 100

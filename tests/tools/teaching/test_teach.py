@@ -1,5 +1,6 @@
 import json
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -7,10 +8,12 @@ import pytest
 from tests.support.command import failure, json_lines, read_run, weedscout
 from tests.support.models import colour_head, write_colour_model
 from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, disc, soil
-from weed_core.imaging.drawn_field import draw_field
+from weed_core.detection.classifier import Classifier
+from weed_core.detection.isolation import isolate
+from weed_core.imaging.drawn_field import CROP, WEEDS, draw_field, draw_plant
 from weed_core.imaging.photos import write_photo
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.head import logits_of
+from weed_core.inference.metadata import from_json, to_json
 from weed_core.inference.model import Model
 from weed_tools.datasets.reading import read_dataset
 from weed_tools.teaching.discriminant import add_photos
@@ -39,6 +42,43 @@ def test_a_taught_model_names_the_plants_of_another_field(drawn_model, tmp_path)
     truths = [field.species_at(x + width / 2, y + height / 2) for x, y, width, height in boxes]
     assert answers == [(truth, "crop" if truth == "Drawn_crop" else "weed") for truth in truths]
     assert len(answers) == 10
+
+
+def test_the_soil_that_a_species_was_photographed_on_does_not_name_it(tmp_path):
+    def photo(species, colour, seed):
+        picture = np.full((160, 160, 3), colour, np.uint8)
+        draw_plant(picture, (80, 80), 45, species, np.random.default_rng(seed))
+        return picture
+
+    grounds = {CROP: (60, 90, 130), WEEDS[0]: (150, 150, 155)}
+    for species, colour in grounds.items():
+        for seed in range(4):
+            write_photo(tmp_path / species.name / f"{seed}.png", photo(species, colour, seed))
+    model = Model("backbone")
+    metadata = teach(model, read_dataset(tmp_path).examples).metadata
+    model.metadata = from_json(to_json(metadata))
+    swapped = [photo(CROP, grounds[WEEDS[0]], 9), photo(WEEDS[0], grounds[CROP], 9)]
+    scores = Classifier(model).scores(swapped)
+    assert [metadata.labels[index] for index in scores.classes] == [CROP.name, WEEDS[0].name]
+    # An older reader would leave out the second look.
+    assert json.loads(to_json(metadata))["format_version"] == 3
+    assert (model.metadata.isolates_plant, model.metadata.head.pull) == (True, metadata.head.pull)
+
+
+def test_isolating_leaves_out_the_soil_and_the_neighbours_and_fills_the_picture():
+    plant = np.zeros((200, 200), np.uint8)
+    cv2.circle(plant, (80, 120), 30, 255, cv2.FILLED)
+    near = cv2.dilate(plant, np.ones((11, 11), np.uint8))[..., None] > 0
+    one, other = (np.where(near, np.uint8(BLUE_GREEN), np.uint8(c)) for c in (RED, YELLOW_GREEN))
+    alone = isolate(one, plant, 160)
+    assert (alone == isolate(other, plant, 160)).all()
+    assert (alone == BLUE_GREEN).all(axis=2).mean() > 0.5
+
+
+def test_adding_to_a_model_keeps_its_way_of_looking(tmp_path, colour_model):
+    examples = read_dataset(write_classes(tmp_path, 2, Poppy=RED)).examples
+    stored = json.loads(to_json(teach(Model(colour_model), examples).metadata))
+    assert (stored["format_version"], stored["preprocessing"]) == (2, "bgr8_square")
 
 
 def test_what_is_no_plant_gets_no_role(drawn_model):

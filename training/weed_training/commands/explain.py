@@ -27,9 +27,9 @@ def explain(
     from weed_core.common.labels import fold_label
     from weed_core.common.parallel import map_photos
     from weed_core.detection.annotate import caption, tag_text
+    from weed_core.detection.classifier import Classifier
     from weed_core.imaging.photos import find_photos, read_photo, write_photo
     from weed_core.imaging.resize import resize
-    from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
     from weed_training.explain import GradCam, overlay
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
+from weed_core.detection.classifier import embed
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import embed
 from weed_core.inference.head import Head, apply_head
 from weed_core.inference.network import Network
 from weed_core.inference.prepare import Preparer

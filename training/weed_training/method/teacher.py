@@ -15,8 +15,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.detection.classifier import Classifier
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import embed
 from weed_core.inference.head import Floats, logits_of
 from weed_core.inference.metadata import NO_ENHANCEMENT
 from weed_core.inference.model import Model, shipped_models
@@ -46,7 +46,7 @@ def _ask_model(model: Model, labels: list[str], *pools: Pool) -> Floats:
     if missing := [label for label in labels if label not in metadata.labels]:
         raise WeedscoutError(f"the teacher {model.path} does not know {', '.join(missing)}")
     pictures = (picture for pool in pools for picture in progress(pool.pictures, "Asking teacher"))
-    batches = embed(model.network, Preparer(metadata.input_size, metadata.enhancement), pictures)
+    batches = Classifier(model).embeddings(pictures)
     logits = np.concatenate([logits_of(metadata.head, embeddings) for embeddings in batches])
     return logits[:, [metadata.labels.index(label) for label in labels]]
 

@@ -12,7 +12,7 @@ from onnxruntime.quantization import QuantType, quantize_static
 from tests.support.engines import build_for_real, embed_in_fp16
 from tests.support.models import colour_head, colour_metadata
 from weed_core.common.errors import WeedscoutError
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.engine_spec import engine_spec_of
 from weed_core.inference.model import Model, shipped_models
 from weed_core.inference.network import Network

@@ -3,12 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
+import numpy as np
+
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import lacks_crop
+from weed_core.detection.classifier import Classifier
 from weed_core.detection.detector import Detector, DetectorSettings, Regions
 from weed_core.detection.plant_detector import PlantDetector
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.head import ClassScores
 from weed_core.inference.model import Model
 
@@ -36,7 +39,18 @@ class ClassifyingDetector(Detector):
 
         def look(plants: Sequence[int]) -> ClassScores:
             boxes = regions.boxes[list(plants)].tolist()
-            return self._classifier.scores(self.cut(pixels, box) for box in boxes)
+            pictures = (self.cut(pixels, box) for box in boxes)
+            if not (boxes and regions.outlines and self.model.metadata.isolates_plant):
+                return self._classifier.scores(pictures)
+            size = pixels.shape[1::-1]
+            owners = cv2.resize(
+                regions.outlines.owners, size, interpolation=cv2.INTER_NEAREST_EXACT
+            )
+            masks = (
+                np.uint8(255) * (self.cut(owners, box) == plant + 1)
+                for plant, box in zip(plants, boxes, strict=True)
+            )
+            return self._classifier.scores(pictures, masks)
 
         undecided = [self.policy.undecided] * len(regions.predictions)
         return replace(regions, predictions=undecided, look=look, are_classified=False)

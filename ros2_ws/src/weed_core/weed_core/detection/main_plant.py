@@ -1,11 +1,14 @@
 """Which plant a photo of a single plant is of."""
 
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from weed_core.config.defaults import SEGMENTER
 from weed_core.detection.detector import DetectorSettings
 from weed_core.detection.plant_detector import PlantDetector
+from weed_core.detection.portrait import outline_in
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model, shipped_models
@@ -19,14 +22,21 @@ _MIN_WEIGHT = 0.002 * _MIDDLE.sum()
 
 
 class MainPlantFinder:
-    def __init__(self, threads: int = 0) -> None:
-        model = Model(shipped_models()[SEGMENTER], threads)
+    def __init__(self) -> None:
+        model = Model(shipped_models()[SEGMENTER], threads=1)
         self._detector = PlantDetector(model, DetectorSettings())
+
+    def in_file(self, photo: Path, picture: Pixels) -> Pixels:
+        """A run's photo says itself which plant is meant. `picture` is its pixels."""
+        if outline := outline_in(photo):
+            return cv2.fillPoly(np.zeros(picture.shape[:2], np.uint8), outline, [255])
+        return self(picture)
 
     def __call__(self, picture: Pixels) -> Pixels:
         """A mask that is 255 on the plant with most leaf near the middle. It may be empty."""
-        owners = self._detector.detect(resize(picture, _SIDE_PX, _SIDE_PX)).outlines.owners
-        leaves = owners > 0
+        outlines = self._detector.detect(resize(picture, _SIDE_PX, _SIDE_PX)).outlines
+        assert outlines
+        leaves = outlines.owners > 0
         plants = cv2.connectedComponents(cv2.dilate(leaves.view(np.uint8), _STALK))[1]
         weights = np.bincount(plants[leaves], _MIDDLE[leaves], minlength=1)
         is_main = leaves & (plants == weights.argmax()) & (weights.max() >= _MIN_WEIGHT)

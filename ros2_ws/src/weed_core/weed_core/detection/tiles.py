@@ -4,11 +4,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from weed_core.detection.classifier import Classifier
 from weed_core.detection.detections import Boxes
 from weed_core.detection.detector import Detector, DetectorSettings, Regions
 from weed_core.detection.outlines import Outlines
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.model import Model
 
 _GRID_STEP_PX = 8

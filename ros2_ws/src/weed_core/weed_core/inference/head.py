@@ -24,6 +24,7 @@ class Head:
     centre_classes: Indices  # (balls,)
     max_distance: Floats  # (classes,)
     origin: Floats | None = None  # (axes,). With one, only the directions from it are compared
+    pull: float = 0.0  # of its class's mean direction, which is added to each centre's
 
     def __post_init__(self) -> None:
         classes, width = self.weights.shape
@@ -38,7 +39,8 @@ class Head:
             raise ValueError("the head's arrays do not fit together")
         arrays = [self.weights, self.bias, self.projection, self.centres, self.max_distance]
         arrays += [] if self.origin is None else [self.origin]
-        if not (self.temperature > 0 and all(np.isfinite(array).all() for array in arrays)):
+        is_possible = self.temperature > 0 and 0 <= self.pull < np.inf
+        if not (is_possible and all(np.isfinite(array).all() for array in arrays)):
             raise ValueError("the head holds impossible numbers")
 
     def as_compared(self, points: Floats) -> Floats:
@@ -48,6 +50,9 @@ class Head:
     def compared_centres(self) -> tuple[Floats, Floats]:
         """And their squared lengths."""
         centres = self.as_compared(self.centres)
+        if self.pull:
+            is_member = self.centre_classes == np.arange(len(self.bias))[:, None]
+            centres = unit(centres + self.pull * unit(is_member @ centres)[self.centre_classes])
         return centres, np.square(centres).sum(axis=1)
 
 

@@ -20,8 +20,7 @@ PLANTS, TILES, FRAMES = SUBJECTS = ("plants", "tiles", "frames")
 MIN_SCORE = {CROP: 0.0, WEED: 0.5, UNKNOWN: 0.0}
 NO_ENHANCEMENT = "none"
 
-# The only preprocessing so far. It is stored so that a reader can refuse another.
-_PREPROCESSING = "bgr8_square"
+_SQUARE, _WITH_ISOLATED = _PREPROCESSINGS = "bgr8_square", "bgr8_square_and_isolated"
 _INPUT_SIZES = range(16, 1025)
 
 
@@ -39,6 +38,7 @@ class Metadata:
     enhancement: str
     credit: str = ""
     subject: str = PLANTS
+    isolates_plant: bool = False  # it also looks at the plant alone, and averages the embeddings
 
     def __post_init__(self) -> None:
         if not len(set(self.labels)) == len(self.labels) == len(self.roles) == len(self.head.bias):
@@ -59,13 +59,13 @@ class Metadata:
 
 def to_json(metadata: Metadata) -> str:
     head = metadata.head
+    needs_newer_reader = metadata.subject == FRAMES or metadata.isolates_plant or head.pull
     return json.dumps(
         {
-            # Only frames need the newer reader.
-            "format_version": FORMAT_VERSION if metadata.subject == FRAMES else 2,
+            "format_version": FORMAT_VERSION if needs_newer_reader else 2,
             "subject": metadata.subject,
             "input_size": metadata.input_size,
-            "preprocessing": _PREPROCESSING,
+            "preprocessing": _WITH_ISOLATED if metadata.isolates_plant else _SQUARE,
             "enhancement": metadata.enhancement,
             "labels": metadata.labels,
             "roles": metadata.roles,
@@ -80,6 +80,7 @@ def to_json(metadata: Metadata) -> str:
                 "centre_classes": head.centre_classes.tolist(),
                 "max_distance": head.max_distance.tolist(),
                 "origin": None if head.origin is None else head.origin.tolist(),
+                "pull": head.pull,
             },
         }
     )
@@ -91,7 +92,7 @@ def from_json(text: str) -> Metadata:
         fields = json.loads(text)
         if fields["format_version"] > FORMAT_VERSION:
             raise NewerFormatError(f"its format is version {fields['format_version']}")
-        if fields["preprocessing"] != _PREPROCESSING:
+        if fields["preprocessing"] not in _PREPROCESSINGS:
             raise ValueError(f"there is no preprocessing called {fields['preprocessing']!r}")
         head = fields["head"]
         # In version 1, each class has one centre.
@@ -110,12 +111,14 @@ def from_json(text: str) -> Metadata:
                 centre_classes=owners,
                 max_distance=np.array(head["max_distance"], np.float32),
                 origin=None if head.get("origin") is None else np.array(head["origin"], np.float32),
+                pull=float(head.get("pull", 0)),
             ),
             min_score={role: float(score) for role, score in fields["min_score"].items()},
             input_size=int(fields["input_size"]),
             enhancement=fields["enhancement"],
             credit=fields["credit"],
             subject=fields["subject"],
+            isolates_plant=fields["preprocessing"] == _WITH_ISOLATED,
         )
     except KeyError as error:
         raise ValueError(f"{error} is missing") from error

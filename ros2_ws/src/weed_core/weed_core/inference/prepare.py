@@ -10,7 +10,8 @@ from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import resize
 from weed_core.inference.metadata import NO_ENHANCEMENT
 
-# Larger batches are no faster on a CPU, and their memory is never given back.
+# Larger batches are no faster on a CPU, and their memory is never given back. It is even,
+# so that both looks at a plant share a batch.
 BATCH_SIZE = 32
 
 

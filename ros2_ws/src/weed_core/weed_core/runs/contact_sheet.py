@@ -11,7 +11,6 @@ from weed_core.common.labels import as_unicode
 from weed_core.common.roles import UNKNOWN
 from weed_core.detection.annotate import caption
 from weed_core.detection.main_plant import MainPlantFinder
-from weed_core.detection.portrait import outline_in
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
@@ -37,11 +36,7 @@ def _cell(photo: Path, find_plant: MainPlantFinder) -> Pixels:
         whole = read_photo(photo)
     except BadImageError:
         whole = np.zeros((_PHOTO_PX, _PHOTO_PX, 3), np.uint8)
-    picture = resize(whole, _PHOTO_PX, _PHOTO_PX)
-    if outline := outline_in(photo):
-        plant = cv2.fillPoly(np.zeros(whole.shape[:2], np.uint8), outline, [255])
-    else:
-        plant = find_plant(picture)
+    picture, plant = resize(whole, _PHOTO_PX, _PHOTO_PX), find_plant.in_file(photo, whole)
     # A little outside the leaves, whose edges tell the species.
     plant = cv2.dilate(resize(plant, _PHOTO_PX, _PHOTO_PX), np.ones((7, 7), np.uint8))
     edges = cv2.findContours(plant, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -33,8 +33,8 @@ def classify(
 ) -> None:
     """Name photos that each show one plant."""
     from weed_core.detection.annotate import caption, tag_text
+    from weed_core.detection.classifier import Classifier
     from weed_core.imaging.photos import find_photos, read_photo, write_photo
-    from weed_core.inference.classifier import Classifier
     from weed_core.inference.model import Model
     from weed_core.runs.example import Example
     from weed_core.runs.unknown_rate import UnknownRateMonitor

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 
 from weed_core.common.errors import BadImageError
+from weed_core.detection.classifier import Classifier
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.classifier import Classifier
 from weed_core.inference.decision_policy import Prediction
 from weed_core.runs.example import Example, read_pictures
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.model import Model
 from weed_core.runs.example import Example
 from weed_tools.evaluation.classification import classify_examples

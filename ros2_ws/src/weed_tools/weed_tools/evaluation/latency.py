@@ -6,7 +6,7 @@ from statistics import median
 
 import numpy as np
 
-from weed_core.inference.classifier import Classifier
+from weed_core.detection.classifier import Classifier
 from weed_core.inference.model import Model
 
 

@@ -13,6 +13,8 @@ from weed_core.inference.head import Floats, Head, Indices
 MAX_CENTRES = 200  # of a class
 # Ten photos a class cannot show all ways in which plants vary.
 _MIN_UNIT_SHARE = 0.2
+# A stranger often resembles one photo of a class, but seldom the class as a whole too.
+_PULL = 1.0
 
 
 def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head:
@@ -59,6 +61,7 @@ def _fitted_to_field(head: Head, scatter: Floats, middle: Floats) -> Head:
         projection=whitening @ head.projection,
         centres=head.centres @ whitening.T,
         origin=whitening @ middle,
+        pull=_PULL,
         max_distance=np.zeros_like(head.max_distance),
     )
 

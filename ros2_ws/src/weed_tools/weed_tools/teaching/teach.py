@@ -19,10 +19,11 @@ from weed_core.common.roles import (
     lacks_crop,
     refuse_unknown_class,
 )
+from weed_core.detection.classifier import both_looks, embed
+from weed_core.detection.main_plant import MainPlantFinder
 from weed_core.imaging.frame import Pixels
-from weed_core.imaging.resize import resize
+from weed_core.imaging.resize import fit_within
 from weed_core.inference.calibration import familiar_limit, fit_temperature
-from weed_core.inference.classifier import embed
 from weed_core.inference.decision_policy import DecisionPolicy
 from weed_core.inference.head import (
     ClassScores,
@@ -33,21 +34,25 @@ from weed_core.inference.head import (
     logits_of,
     probabilities_of,
 )
-from weed_core.inference.metadata import Metadata
+from weed_core.inference.metadata import PLANTS, TILES, Metadata
 from weed_core.inference.model import Model
+from weed_core.inference.network import Runtime
 from weed_core.inference.prepare import Preparer
 from weed_core.runs.example import Example, match_labels, read_pictures
 from weed_tools.evaluation.metrics import Scores, score
-from weed_tools.teaching.augment import AUGMENTATIONS, STORED_SCALE
 from weed_tools.teaching.discriminant import add_photos
+from weed_tools.teaching.views import Viewer
 
 MIN_PHOTOS = 2
 MAX_PHOTOS = 500  # of a class; more are sampled
-REJECTED_SHARE = 0.02
-_MAX_VIEWS, _VIEWS_IN_ALL = 14, 1200
+REJECTED_SHARE = 0.01
+_MIN_VIEWS, _MAX_VIEWS, _VIEWS_IN_ALL = 4, 16, 1400
+_MAX_SIDE = 4  # of a photo, in the network's sides: its plant may fill only a part
 _FOLDS = 5
 # The folds' heads lack photos, so a temperature fitted to them leaves the whole head too modest.
 _FOLD_PESSIMISM = 0.7
+# They also find photos stranger than it will, so the strangest one sets no limit, unless few tell.
+_MAX_SHARE_OF_ONE = 0.025
 _STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
 # Photos of only a few of a model's classes say too little to flatten the others' scores.
 _USUAL_TEMPERATURE = 10.0
@@ -68,6 +73,9 @@ def teach(
 ) -> Taught:
     """`crops` join the model's own. Photos of a class that it has are added to that class."""
     old = model.metadata
+    # Once a model has species, their centres hold only for its present way of looking.
+    if len(old.labels) == 1 and old.subject == PLANTS:
+        old = replace(old, isolates_plant=True)
     examples = _chosen(match_labels(examples, old.labels))
     labels = old.labels + sorted({example.label for example in examples} - set(old.labels))
     old_crops = [label for label, role in zip(old.labels, old.roles, strict=True) if role == CROP]
@@ -75,7 +83,7 @@ def teach(
     knows_weeds = WEED in old.roles and not lacks_crop(old.labels, old.roles)
     roles = assign_roles(labels, crops, old_crops, may_lack_crop=knows_weeds)
     classes = np.array([labels.index(example.label) for example in examples])
-    points = _views(model, progress(examples), len(examples))
+    points = _views(model.network, old, progress(examples), len(examples))
 
     logits, held_out = _cross_validate(old.head, len(labels), points, classes)
     taught = np.unique(classes)
@@ -87,7 +95,8 @@ def teach(
 
     strays = _strays(held_out, classes)
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
-    limit, limits = familiar_limit(held_out, classes, REJECTED_SHARE), head.max_distance.copy()
+    rejected_share = REJECTED_SHARE + min(1 / len(classes), _MAX_SHARE_OF_ONE)
+    limit, limits = familiar_limit(held_out, classes, rejected_share), head.max_distance.copy()
     limits[taught] = np.maximum(limits[taught], limit)
     limits[limits == 0] = limit
     metadata = replace(
@@ -125,23 +134,28 @@ def _chosen(examples: list[Example]) -> list[Example]:
     return chosen
 
 
-def _views(model: Model, examples: Iterator[Example], count: int) -> Floats:
-    """(views, photos, axes). The first view is the photo itself; others are turned and relit."""
-    metadata, random = model.metadata, np.random.default_rng(0)
-    views = int(np.clip(_VIEWS_IN_ALL // count, 2, _MAX_VIEWS))
+def _views(network: Runtime, metadata: Metadata, examples: Iterator[Example], count: int) -> Floats:
+    """(views, photos, axes). The first view is the photo as it would be classified."""
+    views = int(np.clip(_VIEWS_IN_ALL // count, _MIN_VIEWS, _MAX_VIEWS))
     size, faults = metadata.input_size, list[BadImageError]()
-    augment = AUGMENTATIONS["tiles" if metadata.subject == "tiles" else "field"]
-    shrink = partial(resize, width=round(size * STORED_SCALE), height=round(size * STORED_SCALE))
+    viewer = Viewer(size, "tiles" if metadata.subject == TILES else "field")
+    finder = MainPlantFinder() if metadata.isolates_plant else None
+    shrink = partial(fit_within, longest_side=_MAX_SIDE * size)
 
     def pictures() -> Iterator[Pixels]:
-        for _, picture in read_pictures(examples, faults.append, shrink):
-            yield picture
-            yield from (augment(picture, size, random) for _ in range(views - 1))
+        for example, picture in read_pictures(examples, faults.append, shrink):
+            plant = None
+            if finder:
+                plant = finder(picture) if example.box else finder.in_file(example.path, picture)
+            yield from [picture] if plant is None else both_looks(picture, plant, size)
+            yield from viewer(picture, plant, views - 1)
 
-    batches = embed(model.network, Preparer(size, metadata.enhancement), pictures())
-    points = [embeddings @ metadata.head.projection.T for embeddings in batches]
+    batches = embed(network, Preparer(size, metadata.enhancement), pictures())
+    rows = [embeddings @ metadata.head.projection.T for embeddings in batches]
     BadImageError.raise_all(faults)
-    return np.concatenate(points).reshape(count, views, -1).swapaxes(0, 1)
+    points = np.concatenate(rows).reshape(count, -1, rows[0].shape[1]).swapaxes(0, 1)
+    looks, others = np.split(points, [1 + metadata.isolates_plant])
+    return np.concatenate([looks.mean(axis=0, keepdims=True), others])
 
 
 def _cross_validate(

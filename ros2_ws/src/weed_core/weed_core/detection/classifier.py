@@ -1,10 +1,15 @@
 """Pictures of single plants in, names out."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import zip_longest
 
+import cv2
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
+from weed_core.detection.isolation import isolate
+from weed_core.detection.main_plant import MainPlantFinder
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.decision_policy import Prediction
 from weed_core.inference.head import ClassScores, Floats, apply_head
@@ -28,14 +33,39 @@ class Classifier:
 
     def classify(self, pictures: Iterable[Pixels]) -> Iterator[Prediction]:
         """One name for each picture, in order, holding one full-size picture at a time."""
-        for embeddings in embed(self.model.network, self._prepare, pictures):
+        for embeddings in self.embeddings(pictures):
             yield from self.policy(apply_head(self.model.metadata.head, embeddings))
 
-    def scores(self, pictures: Iterable[Pixels]) -> ClassScores:
+    def scores(self, pictures: Iterable[Pixels], plants: Iterable[Pixels] = ()) -> ClassScores:
         """Before any decision."""
         head = self.model.metadata.head
-        batches = embed(self.model.network, self._prepare, pictures)
+        batches = self.embeddings(pictures, plants)
         return apply_head(head, np.concatenate([head.weights[:0], *batches]))
+
+    def embeddings(
+        self, pictures: Iterable[Pixels], plants: Iterable[Pixels] = ()
+    ) -> Iterator[Floats]:
+        """A batch at a time. `plants` are the pictures' masks, where they are known already."""
+        if not self.model.metadata.isolates_plant:
+            return embed(self.model.network, self._prepare, pictures)
+        looks = (
+            look
+            for picture, plant in zip_longest(pictures, plants)
+            for look in both_looks(
+                picture, self._find_plant(picture) if plant is None else plant, self._prepare.size
+            )
+        )
+        batches = embed(self.model.network, self._prepare, looks)
+        return ((batch[0::2] + batch[1::2]) / 2 for batch in batches)
+
+    @cached_property
+    def _find_plant(self) -> MainPlantFinder:
+        return MainPlantFinder()
+
+
+def both_looks(picture: Pixels, plant: Pixels, size: int) -> list[Pixels]:
+    """One is misled by the soil and the other by a poor outline, so their mean beats each."""
+    return [picture, cv2.flip(isolate(picture, plant, size), 0)]
 
 
 def embed(network: Runtime, prepare: Preparer, pictures: Iterable[Pixels]) -> Iterator[Floats]:
