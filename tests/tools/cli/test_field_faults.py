@@ -41,7 +41,8 @@ def test_an_offset_puts_a_bags_plants_back_in_their_places(tmp_path, colour_mode
         result = json.loads(weedscout("evaluate", tmp_path / "late", *options).stdout)
         return result["matched"] / result["true_plants"]
 
-    assert matched(0) < 0.3 < 0.7 < matched(-late_s)
+    # Stamps ahead of their arrival need no offset, but one that is given is obeyed.
+    assert matched(-late_s / 2) < 0.3 < 0.7 < min(matched(0), matched(-late_s))
 
 
 def test_a_field_gives_the_same_map_from_any_heading(tmp_path):
