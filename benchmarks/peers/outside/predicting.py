@@ -53,10 +53,13 @@ def turn(graph: str, frames: str, index: int) -> Turn:
 def _model(graph: str) -> YOLO:
     model = YOLO(graph)
     model(np.zeros((640, 640, 3), np.uint8), device="cpu", verbose=False)
-    # It has no setting for this.
+    backend = model.predictor.model.backend
+    # Unless it is told, it runs a dynamic export at 640 px, whatever that was made for.
+    model.overrides["imgsz"] = backend.imgsz
+    # It has no setting for threads.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    model.predictor.model.backend.session = onnxruntime.InferenceSession(graph, options)
+    backend.session = onnxruntime.InferenceSession(graph, options)
     return model
 
 

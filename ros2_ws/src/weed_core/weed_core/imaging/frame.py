@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from weed_core.common.errors import BadImageError
+from weed_core.imaging.photo_tags import PhotoTags
 
 # Upright uint8 BGR, shaped (height, width, 3). OpenCV's own annotations promise no dtype.
 Pixels = NDArray[Any]
@@ -33,3 +34,4 @@ class Frame:
     origin: str = ""  # the description of its source
     # From a bag: what it holds from this frame to the next, as our topic's name and the message.
     messages: tuple[tuple[str, Any], ...] = ()
+    tags: PhotoTags = PhotoTags()  # noqa: RUF009  # of a photo

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
@@ -12,6 +14,7 @@ from weed_core.common.errors import BadImageError, WeedscoutError, needs_extra
 from weed_core.common.files import write_atomically
 from weed_core.common.run_files import RUN_FILE
 from weed_core.imaging.frame import MAX_PIXELS, TOO_LARGE, Pixels
+from weed_core.imaging.photo_tags import PhotoTags, read_tags
 
 WRITTEN_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 PHOTO_SUFFIXES = WRITTEN_SUFFIXES | {".jfif", ".heic", ".heif", ".hif"}
@@ -51,12 +54,25 @@ def find_photos(path: Path) -> list[Path]:
 
 def read_photo(path: Path, backdrop_rgb: tuple[int, int, int] = _SOIL_RGB) -> Pixels:
     """Upright and in sRGB. The backdrop shows where the photo is transparent."""
+    with _opened(path) as photo:
+        return _decode(photo, backdrop_rgb)
+
+
+def read_tagged_photo(path: Path) -> tuple[Pixels, PhotoTags]:
+    with _opened(path) as photo:
+        tags = read_tags(photo)  # before it is turned, which rewrites its EXIF
+        return _decode(photo, _SOIL_RGB), tags
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     try:
         with path.open("rb") as file:
             if _HEIF_START.match(file.peek()):  # by content: phones also call these .jpg
                 _load_heif_reader()
             with Image.open(file) as photo:
-                return _decode(photo, backdrop_rgb)
+                yield photo
+        return
     except UnidentifiedImageError:
         cause = "not a JPEG, PNG, HEIC, TIFF, WebP or BMP picture"
     except Image.DecompressionBombError:

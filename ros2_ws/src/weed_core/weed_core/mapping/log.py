@@ -119,6 +119,9 @@ class SurveyLog:
         counts = Counter((name.label, name.role) for name in names)
         self._write(records.TileCountsRecord([[*kind, count] for kind, count in counts.items()]))
 
+    def photo(self, record: records.PhotoRecord) -> None:
+        self._write(record)
+
     def reading(self, stamp_ns: int, sensor: str, value: float) -> None:
         if math.isfinite(value):
             self._write(records.ReadingRecord(stamp_ns / 1e9, sensor, round(value, _DIGITS)))

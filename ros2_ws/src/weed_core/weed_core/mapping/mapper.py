@@ -48,6 +48,7 @@ class Mapper:
         self._waiting: deque[FrameDetections] = deque()
         self._first_ns: int | None = None
         self._frames = 0
+        self._map_does = "counts overlap once"
         self._readings_ns: dict[str, int] = {}
 
     def mount(self, mounting: Mounting, fault: str = "") -> None:
@@ -112,7 +113,7 @@ class Mapper:
         lines += (f"Note: {note}" for note in self.log.notes.values())
         if self.log.folder:
             lines.append(
-                f"The map counts overlap once: weedscout map {self.log.folder} --out map.html"
+                f"The map {self._map_does}: weedscout map {self.log.folder} --out map.html"
             )
         return "\n".join(lines)
 

@@ -69,6 +69,20 @@ class TileCountsRecord(NamedTuple):
     counts: Sequence[Sequence[Any]]  # a label, its role and how many
 
 
+class PhotoRecord(NamedTuple):
+    """It comes before the records of its plants."""
+
+    frame: int
+    file: str
+    kinds: Sequence[Sequence[Any]]  # a label, its role, how many, and the share that they cover
+    has_cover: bool
+    ids: Sequence[int]
+    fix: Row | None = None  # latitude, longitude and sigma in metres
+    taken: float | None = None
+    area_m2: float | None = None
+    fault: str | None = None
+
+
 class ReadingRecord(NamedTuple):
     stamp: float
     sensor: str
@@ -104,6 +118,7 @@ SurveyRecord = (
     | CoverRecord
     | TileRecord
     | TileCountsRecord
+    | PhotoRecord
     | ReadingRecord
     | FramesRecord
     | NoteRecord
@@ -118,6 +133,7 @@ _CLASSES: dict[str, type[SurveyRecord]] = {
     "cover": CoverRecord,
     "tile": TileRecord,
     "tiles": TileCountsRecord,
+    "photo": PhotoRecord,
     "reading": ReadingRecord,
     "frames": FramesRecord,
     "note": NoteRecord,

@@ -19,6 +19,7 @@ from weed_core.common.run_files import DETECTIONS_FILE, RUN_FILE, SURVEY_FILE, S
 from weed_core.geometry.odometry import JUMP_M
 from weed_core.mapping import records
 from weed_core.runs.folders import FORMAT_VERSION
+from weed_core.runs.photo_reading import PhotoReader
 from weed_core.runs.route import SmoothedRoute
 from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Texts, Tiles, Views
 
@@ -103,6 +104,7 @@ class _Reader:
         self._cover = array("d")
         self._gaps: list[int] = []  # how many views came before each
         self._lost = 0
+        self._photos = PhotoReader()
         self._timelines = {"pose": array("d"), "plant": array("d")}
 
     def take(self, record: records.SurveyRecord | None) -> None:
@@ -113,7 +115,10 @@ class _Reader:
                 _append(self._plants, [*row, self._number(label, role)], 12)
                 self._unplaced.pop(number, None)
             case records.PlantRecord(pose=None):
-                self._unplaced[record.id] = _kind(record.label, record.role)
+                if not self._photos.place(record):
+                    self._unplaced[record.id] = _kind(record.label, record.role)
+            case records.PhotoRecord(file=str()):
+                self._photos.add(record)
             case records.ViewRecord(follows, [*pose]):
                 if self._outlines:
                     _append(self._views, [*pose, follows, len(self._outlines) - 1], 6)
@@ -166,12 +171,13 @@ class _Reader:
         unplaced = Counter(self._unplaced.values())
         poses = np.reshape(self._route.poses, (-1, 4))
         path = place(poses, np.zeros((len(poses), 1)))[0][:, 0]
-        plants = self._place_plants(place, unplaced)
+        plants = self._photos.plants() or self._place_plants(place, unplaced)
+        photos = self._photos.photos()
         self._add_notes(on_earth, poses)
         return Survey(
             folder,
             description,
-            on_earth,
+            on_earth or bool(photos.are_placed.any()),
             plants,
             unplaced,
             self._place_views(place),
@@ -183,6 +189,7 @@ class _Reader:
             self.notes,
             self._place_cover(place),
             self.awaits_end,
+            photos,
         )
 
     def _number(self, label: str, role: str) -> int:
@@ -246,7 +253,7 @@ class _Reader:
     def _add_notes(self, on_earth: bool, poses: Numbers) -> None:
         total = self._frames.total()
         for status, count in self._frames.most_common():
-            if status and count >= min(total, _MIN_NOTED_FRAMES):
+            if status and count >= min(total, _MIN_NOTED_FRAMES) and not self._photos:
                 self.notes.append(f"in {count} of its {total} frames: {status}")
         if self._lost:
             self.notes.append("its disk failed for a time, and the ground driven then is unseen")

@@ -33,15 +33,20 @@ class FrameMapper(Mapper):
         return (self._run.fault if self._run else "") or self.log.fault
 
     def close(self) -> None:
+        for note in self._run.photos.notes() if self._run else ():
+            self.log.note(note)
         super().close()
         if self._run:
             self._run.close()
 
     def add(self, frame: Frame, detections: Detections) -> None:
         if self._run:
-            self._run.write(frame, detections)
+            photo = self._run.write(frame, detections)
             if self._run.has_begun and not self.log.folder:
                 self.log.open(self._run.folder)
+            if photo:
+                self.log.photo(photo)
+                self._map_does = "shows each photo that has a position"
         for topic, message in frame.messages:
             self.receive(topic, message)
         height, width = frame.pixels.shape[:2]

@@ -58,6 +58,23 @@ class Cover(NamedTuple):
     travel_m: Numbers = np.empty(0)
 
 
+class Photos(NamedTuple):
+    """Each is a sample of the ground around it. What is not known is NaN."""
+
+    file: Texts = np.empty(0, object)
+    fault: Texts = np.empty(0, object)  # why it could not be counted, or empty
+    position: Numbers = np.empty((0, 2))
+    uncertainty_m: Numbers = np.empty(0)
+    taken_s: Numbers = np.empty(0)
+    area_m2: Numbers = np.empty(0)
+    counts: NDArray[np.object_] = np.empty(0, object)  # a mapping from kinds for each
+    cover: NDArray[np.object_] = np.empty(0, object)  # the same with shares, or None
+
+    @property
+    def are_placed(self) -> NDArray[np.bool_]:
+        return np.isfinite(self.position[:, 0])
+
+
 @dataclass(frozen=True)
 class Survey:
     """Positions are longitude and latitude if `on_earth`, else metres in the odometry's frame."""
@@ -76,6 +93,7 @@ class Survey:
     notes: list[str]  # what a reader of the map must be told
     cover: Cover = field(default_factory=Cover)  # none from tile models, or before format 3
     is_cut_short: bool = False  # by a power cut, or by being copied before its end
+    photos: Photos = field(default_factory=Photos)  # if that is what was scanned
 
     @property
     def started_s(self) -> float | None:

@@ -20,7 +20,9 @@ from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, MASKS, PHOTO_
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Frame
+from weed_core.imaging.photo_tags import PhotoScale
 from weed_core.imaging.photos import write_photo
+from weed_core.mapping.records import PhotoRecord
 from weed_core.pipeline import Pipeline
 from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.groups import Grouper
@@ -43,7 +45,13 @@ class RunWriter:
     """
 
     def __init__(
-        self, folder: Path, pipeline: Pipeline, pictures: bool, keep_mb: float, masks: bool = False
+        self,
+        folder: Path,
+        pipeline: Pipeline,
+        pictures: bool,
+        keep_mb: float,
+        masks: bool = False,
+        scale: PhotoScale | None = None,
     ) -> None:
         self.folder = folder
         self.frames = 0
@@ -51,7 +59,7 @@ class RunWriter:
         self.warning = self._fault = ""
         self._is_described = False
         self._pictures, self._keep_mb, self._masks = pictures, keep_mb, masks
-        self._table = PhotoTable()
+        self.photos = PhotoTable(scale or PhotoScale())
         self._pipeline = pipeline
         self._unknown_rate = UnknownRateMonitor()
         self._to_name = ""
@@ -80,13 +88,14 @@ class RunWriter:
                 raise
             self._note(error)
 
-    def write(self, frame: Frame, detections: Detections) -> None:
+    def write(self, frame: Frame, detections: Detections) -> PhotoRecord | None:
         """Each frame tries the disk anew, so that saving resumes when it can."""
         self.begin(frame)
         if self.has_begun:
             self._fault = ""
             with self._noting_faults():
                 self._write(frame, detections)
+        return self.photos.add(frame, detections) if frame.is_photo else None
 
     def change(self, pipeline: Pipeline, frame: Frame) -> None:
         """From this frame on, another model or other roles name the plants."""
@@ -100,7 +109,7 @@ class RunWriter:
         if self.has_begun:
             self._lines.close()
             with self._noting_faults():
-                self._table.write(self.folder / PHOTO_TABLE_FILE)
+                self.photos.write(self.folder / PHOTO_TABLE_FILE)
                 self._to_name = self._grouper.group()
 
     def summary(self) -> str:
@@ -132,8 +141,6 @@ class RunWriter:
         self._lines.append(_frame_record(frame, detections, self._collector.watched_photos))
         self.frames += 1
         self._unknown_rate.count(detections.names)
-        if frame.is_photo:
-            self._table.add(frame, detections)
         if self._masks:
             mask = detections.role_mask(*frame.pixels.shape[1::-1])
             write_photo(self.folder / MASKS / f"{frame.index:06d}.png", mask)

@@ -7,7 +7,7 @@ import cv2
 from weed_core.common.errors import BadImageError, WeedscoutError
 from weed_core.common.labels import as_unicode
 from weed_core.imaging.frame import Frame
-from weed_core.imaging.photos import find_photos, read_photo
+from weed_core.imaging.photos import find_photos, read_tagged_photo
 from weed_core.sources.base import Source, refuse_large_frames
 
 # OpenCV reports a damaged frame and the end of the file alike; this many in a row is the end.
@@ -28,8 +28,9 @@ class PhotoSource(Source):
 
     def read(self) -> Frame | None:
         for index, path in self._remaining:
+            pixels, tags = read_tagged_photo(path)
             stamp_ns = index * self.interval_ns
-            return Frame(read_photo(path), index, stamp_ns, str(path), is_photo=True)
+            return Frame(pixels, index, stamp_ns, str(path), is_photo=True, tags=tags)
         return None
 
 

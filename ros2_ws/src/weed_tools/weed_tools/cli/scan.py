@@ -57,6 +57,14 @@ def scan(
     masks: Annotated[
         bool, typer.Option("--masks", help="Save each frame's soil, weeds and crop as a PNG.")
     ] = False,
+    height_m: Annotated[
+        Optional[float],
+        typer.Option(help="For plants per m²: the height from which photos look straight down."),
+    ] = None,
+    quadrat_m2: Annotated[
+        Optional[float],
+        typer.Option(help="For plants per m²: the area of the quadrat that photos are cut to."),
+    ] = None,
     topic: TopicOption = None,
     params: ParamsOption = None,
     mask: MaskOption = None,
@@ -68,17 +76,23 @@ def scan(
     from weed_core.config.settings import build
     from weed_core.geometry.rig import read_rig
     from weed_core.imaging.frame import Frame
+    from weed_core.imaging.photo_tags import PhotoScale
     from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
     from weed_core.runs.scanning import FrameMapper
     from weed_core.runs.writing import RunWriter
     from weed_core.sources.opening import open_source
     from weed_core.sources.reading import read_ahead, read_frames, read_newest
+    from weed_core.sources.recorded import PhotoSource
     from weed_core.sources.v4l2_controls import CaptureSettings
 
-    rig = read_rig(params)
+    rig, scale = read_rig(params), PhotoScale(height_m, quadrat_m2)
     opened = open_source(
         source, CaptureSettings(), topics=topic or (), bag_stamp_offset_s=rig.bag_stamp_offset_s
     )
+    if (height_m or quadrat_m2) and not isinstance(opened, PhotoSource):
+        raise WeedscoutError(
+            "--height-m and --quadrat-m2 are for photos; give a robot's mounting with --params"
+        )
     rig = rig.or_else(opened.mounting, opened.mounting_fault)
     given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
     given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
@@ -86,7 +100,7 @@ def scan(
     pipeline = Pipeline(build(PipelineSettings, given | {"backend": backend}), say)
     if out.exists() and not is_empty_folder(out):
         raise WeedscoutError(f"{out} already exists; a run needs a new or empty folder")
-    run = RunWriter(out, pipeline, pictures, keep_mb, masks)
+    run = RunWriter(out, pipeline, pictures, keep_mb, masks, scale)
     mapper = FrameMapper(rig, run)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()

@@ -1,10 +1,10 @@
 """Runs merged into one map. `merging.merge` makes it, and every format is written from it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import repeat
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import fold_label
 from weed_core.common.roles import SOIL, SUSPECTED, UNKNOWN, WEED, is_background
 from weed_core.runs.folders import watched_labels
-from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Texts, Tiles
+from weed_core.runs.survey import Cover, Kind, Numbers, Photos, Plants, Survey, Texts, Tiles
 from weed_tools.export.earth import from_degrees, to_degrees
 from weed_tools.export.run_dates import RunDates
 
@@ -40,7 +40,7 @@ class SpeciesTotal(NamedTuple):
     role: str
     placed: int  # plants, or tiles
     unplaced: int
-    per_m2: float | None  # of the placed plants
+    per_m2: float | None  # of the placed plants, or of those in photos of a known area
     share: float | None  # of the ground, from 0 to 1; only from tiles
     cover: float | None  # of the ground where that was measured, from 0 to 1
 
@@ -58,6 +58,8 @@ class FieldMap:
     cover: Cover  # each piece of ground once
     tiles: Tiles
     tile_runs: Indices
+    photos: Photos  # none where any run is a drive
+    photo_runs: Indices
     unplaced: Counter[Kind]  # plants, or tiles
     seen: Polygons  # they do not overlap
     paths: list[Numbers]  # one for each survey, perhaps empty
@@ -72,6 +74,32 @@ class FieldMap:
     def of_tiles(self) -> bool:
         """Whether amounts are shares of the ground instead of plants per square metre."""
         return any(len(run.tiles.label) or run.unplaced_tiles for run in self.surveys)
+
+    @property
+    def of_photos(self) -> bool:
+        return bool(len(self.photos.file))
+
+    @cached_property
+    def photo_counts(self) -> Numbers:
+        """(photos, kinds); NaN for a photo that could not be counted."""
+        photos = zip(self.photos.counts, self.photos.fault, strict=True)
+        return self._by_kind(None if fault else counts for counts, fault in photos)
+
+    @cached_property
+    def photo_covers(self) -> Numbers:
+        """(photos, kinds), from 0 to 1; NaN where cover was not measured."""
+        return self._by_kind(self.photos.cover)
+
+    @cached_property
+    def photos_have_cover(self) -> bool:
+        return bool(np.isfinite(self.photo_covers).any())
+
+    @cached_property
+    def sampled_m2(self) -> float:
+        """The ground in the counted photos whose area is known."""
+        return (
+            0 if self.of_tiles else float(np.nansum(self.photos.area_m2[self.photos.fault == ""]))
+        )
 
     @cached_property
     def seen_m2(self) -> float:
@@ -89,6 +117,14 @@ class FieldMap:
     @property
     def has_cover(self) -> bool:
         return bool(len(self.cover.area_m2))
+
+    @property
+    def totals_have_density(self) -> bool:
+        return self.totals[0].per_m2 is not None
+
+    @property
+    def totals_have_cover(self) -> bool:
+        return self.totals[0].cover is not None
 
     @cached_property
     def positions(self) -> Numbers:
@@ -140,7 +176,6 @@ class FieldMap:
     @cached_property
     def totals(self) -> list[SpeciesTotal]:
         counts = np.bincount(self.kind_indices, minlength=len(self.kinds)).tolist()
-        has_density = self.seen_m2 > 0 and not self.of_tiles
         roles_of = Counter(label for label, role in self.kinds if role != SUSPECTED)
         return [
             SpeciesTotal(
@@ -149,12 +184,17 @@ class FieldMap:
                 role,
                 count,
                 self.unplaced[label, role],
-                count / self.seen_m2 if has_density else None,
+                per_m2,
                 share,
                 cover,
             )
-            for (label, role), count, share, cover in zip(
-                self.kinds, counts, self._shares(), self._covers(), strict=True
+            for (label, role), count, per_m2, share, cover in zip(
+                self.kinds,
+                counts,
+                self._densities(counts),
+                self._shares(),
+                self._covers(),
+                strict=True,
             )
         ]
 
@@ -174,6 +214,11 @@ class FieldMap:
         return self.crs
 
     def need_seen_ground(self, what: str) -> None:
+        if self.of_photos:
+            raise WeedscoutError(
+                f"{what} needs a drive's seen ground, and photos are only samples of a field; "
+                "write .html or .gpkg for their counts"
+            )
         if not self.seen_m2:
             raise WeedscoutError(
                 f"{what} needs seen ground, and {self._run_names()} recorded none; "
@@ -190,9 +235,23 @@ class FieldMap:
     @property
     def _covering_kinds(self) -> set[Kind]:
         kinds = zip(self.cover.label.tolist(), self.cover.role.tolist(), strict=True)
-        return {kind for kind in set(kinds) if kind[1] != SOIL}
+        in_photos = chain.from_iterable(self.photos.counts)
+        return {kind for kind in {*kinds, *in_photos} if kind[1] != SOIL}
+
+    def _by_kind(self, photos: Iterable[Mapping[Kind, float] | None]) -> Numbers:
+        rows = [[np.nan if p is None else p.get(kind, 0) for kind in self.kinds] for p in photos]
+        return np.array(rows, float).reshape(-1, len(self.kinds))
+
+    def _densities(self, counts: list[int]) -> list[float | None]:
+        if self.sampled_m2:
+            sampled = np.nansum(self.photo_counts[np.isfinite(self.photos.area_m2)], axis=0)
+            return list((sampled / self.sampled_m2).tolist())
+        has_density = self.seen_m2 > 0 and not self.of_tiles
+        return [count / self.seen_m2 if has_density else None for count in counts]
 
     def _covers(self) -> list[float | None]:
+        if self.photos_have_cover and not self.of_tiles:
+            return list(np.nanmean(self.photo_covers, axis=0).tolist())
         if not self.has_cover:
             return [None] * len(self.kinds)
         areas_m2 = np.bincount(self.cover_kinds + 1, self.cover.area_m2, len(self.kinds) + 1)

@@ -1,7 +1,6 @@
 """A GeoPackage that holds the whole map."""
 
 import shutil
-from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +13,8 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import as_unicode
 from weed_tools.export.field_map import FieldMap, Polygons, SpeciesTotal
 from weed_tools.export.grid import DensityGrid
-from weed_tools.export.records import Table, records, run_name
+from weed_tools.export.photo_points import is_count, photo_table
+from weed_tools.export.records import Table, records, run_name, with_columns
 from weed_tools.export.staging import staged
 
 # Older readers warn of later versions, which add nothing that we use.
@@ -25,9 +25,9 @@ def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
     grid = DensityGrid(field, cell_m) if field.seen_m2 else None
 
     def write(layer: str, table: Table, kind: str | None, shapes: Polygons | None) -> None:
-        is_missing = [np.isnan(column) if name == "id" else None for name, column in table.items()]
-        if "id" in table:
-            table["id"] = np.nan_to_num(table["id"]).astype(np.int64)
+        whole = [n for n in table if n == "id" or (layer == "photos" and is_count(n))]
+        is_missing = [np.isnan(column) if name in whole else None for name, column in table.items()]
+        table |= {name: np.nan_to_num(table[name]).astype(np.int64) for name in whole}
         raw.write(
             str(draft),
             None if shapes is None else shapely.to_wkb(shapes),
@@ -45,6 +45,10 @@ def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
         # Made elsewhere, since pyogrio takes a "!" in a folder's name for an archive.
         with staged(path) as partial, TemporaryDirectory() as folder:
             draft = Path(folder, "map.gpkg")
+            if field.of_photos:
+                points = shapely.points(field.photos.position)
+                points[~field.photos.are_placed] = None
+                write("photos", photo_table(field), "Point", points)
             write("tiles" if field.of_tiles else "plants", *_plants_or_tiles(field, cell_m))
             if grid:
                 write("density", _density(grid), "Polygon", grid.boxes())
@@ -70,15 +74,8 @@ def _plants_or_tiles(field: FieldMap, cell_m: float) -> tuple[Table, str, Polygo
 
 
 def _density(grid: DensityGrid) -> Table:
-    table: Table = {"seen_m2": grid.seen_m2}
-    taken = {"fid", "geom", *table}
-    for name, _, amounts in grid.layers():
-        # SQLite's names ignore letter case.
-        candidates = (f"{name} {number}" if number > 1 else name for number in count(1))
-        free = next(column for column in candidates if column.lower() not in taken)
-        taken.add(free.lower())
-        table[free] = amounts.astype(np.float32)
-    return table
+    layers = ((name, amounts.astype(np.float32)) for name, _, amounts in grid.layers())
+    return with_columns({"seen_m2": grid.seen_m2}, layers)
 
 
 def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
@@ -94,7 +91,7 @@ def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
 def _totals(field: FieldMap) -> Table:
     types = {"label": object, "role": object, "placed": np.int64, "unplaced": np.int64}
     types["share" if field.of_tiles else "per_m2"] = float
-    if field.has_cover:
+    if field.totals_have_cover:
         types["cover"] = float
     columns = dict(zip(SpeciesTotal._fields, zip(*field.totals, strict=True), strict=True))
     return {name: np.array(columns[name], kind) for name, kind in types.items()}

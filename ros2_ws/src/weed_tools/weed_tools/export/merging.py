@@ -10,7 +10,7 @@ import shapely
 from pyproj import CRS
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.runs.survey import Cover, Kind, Numbers, Plants, Survey, Tiles
+from weed_core.runs.survey import Cover, Kind, Numbers, Photos, Plants, Survey, Tiles
 from weed_tools.export.earth import from_degrees, utm_around
 from weed_tools.export.field_map import FieldMap, Indices, Mask, are_watched
 from weed_tools.export.overlap import Passes, SeenGround, Sightings, visit_ranks
@@ -22,7 +22,7 @@ from weed_tools.export.sweeps import Sweeps, sweep
 # Within this, one UTM zone measures areas to 0.3%.
 MAX_SPAN_KM = 100
 
-Columns = TypeVar("Columns", Plants, Tiles, Cover, Sweeps)
+Columns = TypeVar("Columns", Plants, Tiles, Cover, Photos, Sweeps)
 
 
 def merge(surveys: Sequence[Survey]) -> FieldMap:
@@ -36,6 +36,7 @@ def merge(surveys: Sequence[Survey]) -> FieldMap:
     ground = _seen_ground(projected, visits)
     plants, plant_runs = _join([run.plants for run in projected])
     tiles, tile_runs = _join([run.tiles for run in projected])
+    photos, photo_runs = _join([run.photos for run in projected])
     sightings = Sightings(
         plants.position,
         visits.at(plant_runs, plants.travel_m),
@@ -69,6 +70,8 @@ def merge(surveys: Sequence[Survey]) -> FieldMap:
         plant_runs=plant_runs[is_counted_plant],
         tiles=_where(tiles, is_counted_tile),
         tile_runs=tile_runs[is_counted_tile],
+        photos=photos,
+        photo_runs=photo_runs,
         unplaced=unplaced,
         seen=shapely.get_parts(shapely.union_all(ground.polygons)),
         paths=[run.path for run in projected],
@@ -124,6 +127,7 @@ def _where(columns: Columns, is_wanted: Mask) -> Columns:
 
 def _landmarks(run: Survey) -> Numbers:
     parts = [run.plants.position, run.views.corners[:, :1], run.tiles.corners[:, :1], run.path]
+    parts.append(run.photos.position[run.photos.are_placed])
     return np.concatenate([part.reshape(-1, 2) for part in parts])
 
 
@@ -132,8 +136,12 @@ def _refuse_wide_span(runs: list[Survey]) -> None:
     if len(positions) and not (
         np.isfinite(positions).all() and np.ptp(positions, axis=0).max() <= MAX_SPAN_KM * 1000
     ):
+        photos, stray = _join([run.photos for run in runs])[0], ""
+        if photos.are_placed.any():
+            gaps_m = np.abs(photos.position - np.median(positions, axis=0)).sum(axis=1)
+            stray = f" ({photos.file[np.nanargmax(gaps_m)]} lies farthest off)"
         raise WeedscoutError(
-            f"the positions lie more than {MAX_SPAN_KM} km apart; map each field on its own"
+            f"the positions lie more than {MAX_SPAN_KM} km apart{stray}; map each field on its own"
         )
 
 
@@ -147,6 +155,7 @@ def _project(run: Survey, crs: CRS | None) -> Survey:
         tiles=run.tiles._replace(corners=from_degrees(crs, run.tiles.corners)),
         cover=run.cover._replace(position=from_degrees(crs, run.cover.position)),
         path=from_degrees(crs, run.path),
+        photos=run.photos._replace(position=from_degrees(crs, run.photos.position)),
     )
 
 
@@ -170,14 +179,18 @@ def _notes(field: FieldMap, repeats: int, outliving: int) -> list[str]:
             f"kept: {counted(outliving, 'watched plant')} that another pass or a newer visit did "
             "not find"
         )
-    if field.unplaced:
+    if field.of_photos:
+        notes.append(f"each photo is a sample: a {thing} counts in every photo that shows it")
+        if not (field.sampled_m2 or field.of_tiles):
+            notes.append("plants per m² need the photos' area: see scan --height-m, --quadrat-m2")
+    elif field.unplaced:
         notes.append(
             f"no position for {counted(field.unplaced.total(), thing)}: counted, also when passed "
             "twice, but on no map and in no density"
         )
     if field.crs is None and any(map(has_ground, field.surveys)):
         notes.append("without GNSS, positions are metres in the odometry's frame")
-    if len(field.positions) and not field.seen_m2:
+    if len(field.positions) and not (field.seen_m2 or field.of_photos):
         notes.append("no ground was recorded as seen, so there is no density")
     if len({run.description.get("model_sha256") for run in field.surveys}) > 1:
         notes.append("the runs were made with different models")

@@ -19,5 +19,6 @@ def moved(field: FieldMap, place: Callable[[Numbers], Numbers]) -> FieldMap:
         repeats=field.repeats._replace(position=place(field.repeats.position)),
         cover=field.cover._replace(position=place(field.cover.position)),
         tiles=field.tiles._replace(corners=place(field.tiles.corners)),
+        photos=field.photos._replace(position=place(field.photos.position)),
         paths=[place(path) for path in field.paths],
     )

@@ -1,7 +1,8 @@
 """The table of plants, or of tiles, that the CSV, GeoJSON and GeoPackage files share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -43,15 +44,26 @@ def records(field: FieldMap, cell_m: float) -> Records:
             table["cover"] = cover_around_plants(field, cell_m)
 
     unplaced = [
-        ({"run": name, "label": label, "role": role}, count)
+        ({"run": name, "label": label, "role": role}, number)
         for name, run in zip(runs, field.surveys, strict=True)
-        for (label, role), count in sorted((run.unplaced + run.unplaced_tiles).items())
+        for (label, role), number in sorted((run.unplaced + run.unplaced_tiles).items())
     ]
-    counts = np.array([count for _, count in unplaced], int)
+    counts = np.array([number for _, number in unplaced], int)
     for name, column in table.items():
         values = np.array([known.get(name, np.nan) for known, _ in unplaced], column.dtype)
         table[name] = np.concatenate([column, np.repeat(values, counts)])
     return Records(table, np.concatenate([field.positions, np.full((counts.sum(), 2), np.nan)]))
+
+
+def with_columns(table: Table, columns: Iterable[tuple[str, NDArray[Any]]]) -> Table:
+    """A name that is taken gets a number. SQLite's names ignore letter case."""
+    taken = {"fid", "geom", *table}
+    for name, values in columns:
+        candidates = (f"{name} {number}" if number > 1 else name for number in count(1))
+        free = next(column for column in candidates if column.lower() not in taken)
+        taken.add(free.lower())
+        table[free] = values
+    return table
 
 
 def run_name(folder: Path) -> str:

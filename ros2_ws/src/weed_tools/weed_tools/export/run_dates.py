@@ -1,7 +1,7 @@
 """When a run was driven, whatever its clocks did.
 
 The frames' stamps date a drive. Where the clock was set on the way, its last setting holds for all
-of the run. A video's or photos' stamps are no dates, so such a run is dated by its scan.
+of the run. Photos are dated by their EXIF. Without it, or for a video, the scan dates the run.
 """
 
 from dataclasses import dataclass
@@ -38,6 +38,11 @@ class RunDates:
 
 def run_dates(run: Survey) -> RunDates:
     scanned_s = run.started_s or 0.0
+    if len(taken_s := run.photos.taken_s[np.isfinite(run.photos.taken_s)]):
+        first_s, last_s = float(taken_s.min()), float(taken_s.max())
+        visits = np.array([[-np.inf, first_s, last_s]])
+        times_s = np.nan_to_num(run.plants.stamp, nan=first_s)
+        return RunDates(first_s, last_s, scanned_s, True, times_s, {}, visits)
     timeline = run.timeline[np.isfinite(run.timeline).all(axis=1)]
     if not len(timeline):
         timeline = _timeline_of_readings(run, scanned_s)

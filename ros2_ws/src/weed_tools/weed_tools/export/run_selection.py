@@ -7,10 +7,12 @@ from dataclasses import replace
 from itertools import compress
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.runs.survey import Cover, Kind, Plants, Survey, Tiles, Views
+from weed_core.runs.survey import Cover, Kind, Photos, Plants, Survey, Tiles, Views
 from weed_tools.export.field_map import are_watched
 from weed_tools.export.overlap import visit_ranks
 from weed_tools.export.run_dates import RunDates, run_dates
+
+_OFF_THE_EARTH = "it is not tied to the earth by GNSS, so it is counted but left off the map"
 
 
 def select_runs(surveys: Sequence[Survey]) -> tuple[list[Survey], list[RunDates], list[str]]:
@@ -29,11 +31,14 @@ def select_runs(surveys: Sequence[Survey]) -> tuple[list[Survey], list[RunDates]
     runs, dates = [runs[index] for index in order], [dates[index] for index in order]
     _refuse_tiles_with_plants(runs)
     recordings = [_recording(run, its_dates) for run, its_dates in zip(runs, dates, strict=True)]
+    runs = _photos_apart(runs, recordings)
     return _in_one_frame(_counted_once(runs, recordings), recordings), dates, notes
 
 
 def has_ground(run: Survey) -> bool:
-    return any(map(len, (run.plants.id, run.views.corners, run.tiles.corners)))
+    return any(map(len, (run.plants.id, run.views.corners, run.tiles.corners))) or bool(
+        run.photos.are_placed.any()
+    )
 
 
 def _length(run: Survey) -> int:
@@ -51,9 +56,21 @@ def _identity(run: Survey) -> str:
 
 
 def _recording(run: Survey, dates: RunDates) -> object:
-    """Equal for two scans of one bag."""
+    """Equal for two scans of one bag, or of the same dated photos."""
     source = run.description.get("source")
     return (source, dates.started_s, dates.ended_s) if source and dates.is_dated else object()
+
+
+def _photos_apart(runs: list[Survey], recordings: list[object]) -> list[Survey]:
+    """A photo's plants would raise a drive's densities. Of two scans, the later has the points."""
+    has_drive = any(has_ground(run) and not len(run.photos.file) for run in runs)
+    runs = list(runs)
+    for index, run in enumerate(runs):
+        if len(run.photos.file) and (has_drive or recordings[index] in recordings[index + 1 :]):
+            why = "its photos are only counted beside a drive: map them on their own"
+            note = why if has_drive else "a later scan of its photos stands for it"
+            runs[index] = replace(_only_counted(run, note), photos=Photos())
+    return runs
 
 
 def _counted_once(runs: list[Survey], recordings: list[object]) -> list[Survey]:
@@ -97,8 +114,7 @@ def _in_one_frame(runs: list[Survey], recordings: list[object]) -> list[Survey]:
     return [run if any(run is one for one in anchors) else _only_counted(run) for run in runs]
 
 
-def _only_counted(run: Survey) -> Survey:
-    note = "it is not tied to the earth by GNSS, so it is counted but left off the map"
+def _only_counted(run: Survey, note: str = _OFF_THE_EARTH) -> Survey:
     return replace(
         run,
         on_earth=False,

@@ -12,7 +12,11 @@ def summarise(field: FieldMap) -> str:
     seen = f"{field.seen_m2:.1f} m2 seen, in {where}" if field.seen_m2 else "No ground seen"
     if field.seen_m2 and field.seen_share < WHOLLY_SEEN:
         seen += f": {field.seen_share:.0%} of the ground that the passes span"
-    lines = [seen, f"{things:>9}  {unit:>11}" + f"  {'% cover':>9}" * field.has_cover]
+    if field.of_photos:
+        placed = field.photos.are_placed
+        seen = f"{counted(len(placed), 'photo')}, {placed.sum()} with a position"
+        seen += f", {_rounded(field.sampled_m2)} m2 sampled" if field.sampled_m2 else ""
+    lines = [seen, f"{things:>9}  {unit:>11}" + f"  {'% cover':>9}" * field.totals_have_cover]
     for total in field.totals:
         amount = total.per_m2 if total.share is None else 100 * total.share
         figure = "-" if amount is None else _rounded(amount)

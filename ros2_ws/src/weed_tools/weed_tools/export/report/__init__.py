@@ -13,6 +13,7 @@ from weed_tools.export.field_map import WHOLLY_SEEN, FieldMap
 from weed_tools.export.report import figures, plots
 from weed_tools.export.report.drawing import draw
 from weed_tools.export.report.examples import OTHERS, find_examples
+from weed_tools.export.report.photos import list_photos
 from weed_tools.export.report.watched import choose_watched, describe_watched
 
 _ROLE_ORDER = [WEED, SUSPECTED, UNKNOWN, CROP]
@@ -31,15 +32,17 @@ def write_report(field: FieldMap, out: Path, cell_m: float) -> None:
     pages.tests["background"] = is_background
     rows = zip(field.totals, map(figures.css, figures.colours_of(field)), strict=True)
     watched = choose_watched(field)
+    has_map = field.seen_m2 or len(field.positions) or field.photos.are_placed.any()
     page = pages.get_template("report.html").render(
         field=field,
         totals=sorted(rows, key=lambda row: (_ROLE_ORDER.index(row[0].role), -row[0].placed)),
-        drawing=draw(field, cell_m, watched) if field.seen_m2 or len(field.positions) else None,
+        drawing=draw(field, cell_m, watched) if has_map else None,
         wanted_cell_m=cell_m,
         uncertainty_m=_uncertainty_m(field),
         watched=describe_watched(field, watched),
         watched_totals=list(compress(field.totals, field.is_watched)),
         is_partly_seen=field.seen_m2 and field.seen_share < WHOLLY_SEEN,
+        photos=list_photos(field),
         examples=find_examples(field),
         other_photos=OTHERS,
         outings=plots.plot_sensors(field.surveys),

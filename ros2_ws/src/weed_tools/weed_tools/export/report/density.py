@@ -9,14 +9,15 @@ from PIL import Image
 
 from weed_core.detection.colours import Rgb
 from weed_core.runs.survey import Numbers
-from weed_tools.export.field_map import WHOLLY_SEEN, Indices
+from weed_tools.export.field_map import WHOLLY_SEEN, Indices, Mask
 from weed_tools.export.grid import DensityGrid
 from weed_tools.export.report.figures import css, data_url, figure
 
 CLEAN = (255, 253, 245)
 DENSITY_LIMITS = [2.0, 5.0, 20.0, 50.0]
 SHARE_LIMITS_PERCENT = [5.0, 10.0, 25.0, 50.0]
-_DOUBTFUL = (150, 122, 200)
+_DOUBTFUL, _DOUBTFUL_TEXT = (150, 122, 200), "unknown or suspected plants"
+_NOT_MEASURED = (170, 176, 183)
 # So that the hatching of unseen ground shows through.
 _PARTLY_SEEN_ALPHA = 100
 # Less cover than this, without a plant, is specks.
@@ -61,7 +62,7 @@ def shade(
     is_partly_seen = (grid.seen_m2 < WHOLLY_SEEN * grid.cell_m**2) & (not is_outlined)
     for cells, rgba, text in (
         (is_partly_seen & (steps == 0), (*CLEAN, _PARTLY_SEEN_ALPHA), "partly seen, none there"),
-        (is_doubtful, (*_DOUBTFUL, 255), "unknown or suspected plants"),
+        (is_doubtful, (*_DOUBTFUL, 255), _DOUBTFUL_TEXT),
     ):
         if (cells & ~np.isnan(amounts)).any():
             steps[cells] = len(legend)
@@ -76,6 +77,22 @@ def shade(
     colours = (css(rgba[:3] if rgba[3] == 255 else rgba) for rgba, _ in legend)
     entries = list(zip(colours, (text for _, text in legend), strict=True))
     return DensityImage(data_url(content.getvalue(), "png"), entries)
+
+
+def shade_points(
+    amounts: Numbers, limits: list[float], colour: Rgb, has_plants: Mask, is_doubtful: Mask
+) -> list[tuple[str, str, Mask]]:
+    """Each shade's meaning, colour and points, the palest first. Mere specks are no plants."""
+    steps = _steps(amounts * (has_plants | (amounts >= _SPECKS_PERCENT)), limits)
+    is_known, texts = ~np.isnan(amounts), _ranges(limits)
+    shades = [
+        ("not measured", _NOT_MEASURED, ~is_known),
+        ("none found", CLEAN, is_known & (steps == 0) & ~is_doubtful),
+        (_DOUBTFUL_TEXT, _DOUBTFUL, is_known & (steps == 0) & is_doubtful),
+    ]
+    members = (steps == step + 1 for step in range(len(texts)))
+    shades += zip(texts, _ramp(colour, len(texts)), members, strict=True)
+    return [(text, css(rgb), points) for text, rgb, points in shades]
 
 
 def _steps(amounts: Numbers, limits: list[float]) -> Indices:

@@ -8,11 +8,14 @@ import numpy as np
 import shapely
 
 from weed_core.common.roles import WEED
+from weed_core.detection.colours import Rgb
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap, Indices, Polygons
 from weed_tools.export.grid import ALL_WEEDS, DensityGrid
+from weed_tools.export.photo_points import COVER, measures_of
 from weed_tools.export.report.density import DensityImage, shade
 from weed_tools.export.report.figures import colours_of, css, round_down
+from weed_tools.export.report.photos import UNITS, shade_photos
 from weed_tools.export.report.view import MapPin, PageView
 
 MAX_DOTS = 3000  # in a layer
@@ -42,6 +45,7 @@ class ReportLayer(NamedTuple):
     dot_count: int
     is_crowded: bool  # so that some of its plants have no dots
     is_cover: bool = False
+    unit: str = ""  # of its photos' shades
 
 
 @dataclass(frozen=True)
@@ -98,8 +102,14 @@ def _layers(
         path = view.dots(field.positions[field.kind_indices == kind])
         return Dots(totals[kind].name, css(colours[kind]), path)
 
-    contents = [(ALL_WEEDS, _ALL_WEEDS_COLOUR, weeds)]
-    contents += [(t.name, colours[n], [n]) for n, t in enumerate(totals) if t.placed or t.cover]
+    contents: list[tuple[str, Rgb, list[int]]] = [(ALL_WEEDS, _ALL_WEEDS_COLOUR, weeds)]
+    contents += [
+        (t.name, colours[n], [n])
+        for n, t in enumerate(totals)
+        if t.placed or t.cover or (t.unplaced and field.of_photos)
+    ]
+    if field.of_photos:
+        return _photo_layers(field, view, contents)
     layers = []
     for name, colour, kinds in contents:
         density = shade(grid, kinds, colour, is_outlined) if grid else None
@@ -110,6 +120,26 @@ def _layers(
     if grid and field.has_cover:
         cover = shade(grid, weeds, _ALL_WEEDS_COLOUR, is_outlined, by_count=False)
         layers.append(ReportLayer("weed cover", cover, [], 0, is_crowded=False, is_cover=True))
+    return layers
+
+
+def _photo_layers(
+    field: FieldMap, view: PageView, contents: list[tuple[str, Rgb, list[int]]]
+) -> list[ReportLayer]:
+    """Each by the best measure that the photos have."""
+    best = measures_of(field)[-1]
+    measured = [(*content, best) for content in contents]
+    if field.photos_have_cover and best != COVER:
+        measured.append(("weed cover", *contents[0][1:], COVER))
+    layers = []
+    for name, colour, kinds, measure in measured:
+        dots = [
+            Dots(text, its_colour, view.dots(field.photos.position[members]))
+            for text, its_colour, members in shade_photos(field, kinds, colour, measure)
+            if members.any()
+        ]
+        count = len(field.photos.file)
+        layers.append(ReportLayer(name, None, dots, count, is_crowded=False, unit=UNITS[measure]))
     return layers
 
 

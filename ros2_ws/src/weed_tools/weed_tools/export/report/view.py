@@ -16,6 +16,7 @@ _UNITS = 50_000
 _STRIP_ASPECT = 3
 _PAGE_ASPECT = 1.8
 _MAX_ROWS = 8
+_AROUND_PHOTOS_M = 5 * np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
 
 
 class Row(NamedTuple):
@@ -36,6 +37,8 @@ class PageView:
 
     def __init__(self, field: FieldMap, cell_m: float) -> None:
         points = np.r_[shapely.get_coordinates(field.seen), field.positions]
+        photos = field.photos.position[field.photos.are_placed]
+        points = np.r_[points, (photos[:, None] + _AROUND_PHOTOS_M).reshape(-1, 2)]
         hull = shapely.convex_hull(shapely.linestrings(np.r_[points, points[:1]]))
         corners, turn = shapely.get_coordinates(hull), _strip_turn(hull, field.paths)
         self.north_deg = _north_deg(field, corners[:1], turn)
