@@ -71,6 +71,7 @@ class DecisionPolicy:
         if self._knows_any_weed:
             of_weeds = probabilities[:, self._is_weed].sum(axis=1, dtype=float)
             is_weed = ~is_decided & (of_weeds >= 1 - MAX_CROP_PROBABILITY) & (distances <= limits)
+            is_weed &= ~endangers_crop  # a YOLO's scores may add up to more than 1
             for row, _, score in _listed(is_weed, classes, of_weeds):
                 predictions[row] = Prediction(WEED, WEED, score)
         for row, index, score in _listed(is_decided, classes, scores):
