@@ -1,8 +1,8 @@
 """An I2C bus with one sensor on it."""
 
-from time import sleep_ms  # type: ignore[attr-defined]
-
 from machine import Pin, SoftI2C
+
+from host import wait_ms
 
 # What is printed in place of a number.
 ABSENT = "absent"
@@ -47,7 +47,7 @@ class Bus:
         self._check(answered=taken == len(command))
 
     def read(self, address: int, size: int, after_ms: int = 0) -> bytes:
-        sleep_ms(after_ms)
+        wait_ms(after_ms)
         try:
             data: bytes = self._i2c.readfrom(address, size)
         except OSError:
@@ -69,4 +69,4 @@ class Bus:
                 return
             for level in (0, 1):
                 self._scl.value(level)
-                sleep_ms(1)
+                wait_ms(1)

@@ -1,13 +1,13 @@
 """Prints a line of readings each second. docs/reference/telemetry.md has the format."""
 
-from binascii import crc32
-from time import sleep_ms, ticks_diff, ticks_ms  # type: ignore[attr-defined]
+from time import ticks_diff, ticks_ms  # type: ignore[attr-defined]
 
 from machine import WDT
 
 import bh1750
 import sht
 from bus import Bus, SensorError
+from host import say, wait_ms
 
 PERIOD_MS = 1000
 
@@ -18,10 +18,9 @@ def run(watchdog: WDT) -> None:
     light_bus = Bus(scl="B10", sda="B9")
     while True:
         start_ms = ticks_ms()
-        body = f"WS1,{_air(air_bus)},{_light(light_bus)}"
-        print(f"${body}*{crc32(body.encode()):08X}")
+        say(f"WS1,{_air(air_bus)},{_light(light_bus)}")
         watchdog.feed()
-        sleep_ms(max(0, PERIOD_MS - ticks_diff(ticks_ms(), start_ms)))
+        wait_ms(PERIOD_MS - ticks_diff(ticks_ms(), start_ms))
 
 
 def _air(bus: Bus) -> str:

@@ -93,7 +93,7 @@ def test_no_package_imports_the_simulator_through_the_core():
 
 def test_the_firmware_imports_only_itself_and_micropythons_modules():
     own = {path.stem for path in FOLDERS["firmware"].glob("*.py")}
-    assert imports_below(FOLDERS["firmware"]) - own == {"machine", "micropython"}
+    assert imports_below(FOLDERS["firmware"]) - own == {"machine", "micropython", "pyb"}
 
 
 @pytest.mark.parametrize("depth", [2, None], ids=["parts", "modules"])

@@ -210,7 +210,7 @@ def test_the_command_writes_a_rosbag2_folder_with_one_plant_for_each_photo(tmp_p
     result = weedscout("simulate", "--out", bag, "--plants", classes, *options)
     assert "no single plant on soil: 1" in result.stderr
     made = {path.name for path in bag.parent.rglob("*")}
-    assert made == {"bag", "bag.mcap", "metadata.yaml", "truth.csv"}
+    assert made == {"bag", "bag.mcap", "geometry.json", "metadata.yaml", "truth.csv"}
     truth = read_truth(bag)
     assert list(truth[0]) == ["label", "latitude", "longitude", "x", "y", "stamp"]
     assert {row["label"] for row in truth} == {"Maize", 'Dock, "großer"'}

@@ -15,7 +15,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Outline.msg
   msg/OutlineArray.msg
   msg/Plant.msg
+  msg/Spraying.msg
   msg/Suspect.msg
+  msg/ValveSchedule.msg
   DEPENDENCIES std_msgs
 )
 

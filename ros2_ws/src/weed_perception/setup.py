@@ -17,6 +17,7 @@ setup(
             "enhancer = weed_perception.main:enhancer",
             "mapper = weed_perception.main:mapper",
             "recorder = weed_perception.main:recorder",
+            "sprayer = weed_perception.main:sprayer",
         ]
     },
 )

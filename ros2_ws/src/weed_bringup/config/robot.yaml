@@ -134,6 +134,51 @@
     # A disk with less room than this raises an alarm. From 0 to 1000000000.
     nearly_full_mb: 2000.0
 
+/**/sprayer:
+  ros__parameters:
+    # What drives the valves; none leaves the sprayer out. One of none, topic, board.
+    valves: "none"
+    # The board's USB port, best one under /dev/serial/by-id.
+    valve_port: ""
+    # Decide and record, but open no valve.
+    dry_run: false
+    # Each nozzle to the left of base_link, with commas.
+    nozzles_left_m: ""
+    # The nozzles ahead of base_link: one number, or one each.
+    nozzles_forward_m: ""
+    # The strip that a nozzle wets: one number, or one each.
+    nozzle_widths_m: ""
+    # Of one open nozzle; 0 is unknown. From 0 to 100.
+    nozzle_flow_l_min: 0.0
+    # From switching on until liquid lands. From 0 to 0.5.
+    open_delay_s: 0.05
+    # From switching off until none lands. From 0 to 0.5.
+    close_delay_s: 0.05
+    # The shortest pulse that opens a valve. From 0.002 to 0.2.
+    min_pulse_s: 0.01
+    # Sprayed around each weed. From 0 to 0.5.
+    weed_margin_m: 0.02
+    # Kept dry around crop and unknown plants. From 0 to 0.5.
+    crop_buffer_m: 0.03
+    # The only weeds to spray, with commas; empty is all.
+    spray_species: ""
+    # Narrower weeds are not sprayed. From 0 to 10.
+    min_weed_size_m: 0.0
+    # Wider weeds are not sprayed. From 0 to 100.
+    max_weed_size_m: 100.0
+    # A file from `weedscout sprayer area`; empty is anywhere.
+    spray_area: ""
+    # The speed that the geometry must allow. From 0.05 to 5.
+    top_speed_m_s: 1.0
+    # A slower nozzle stays closed. From 0.02 to 2.
+    min_speed_m_s: 0.1
+    # Valves close when no frame is newer. From 0.05 to 2.
+    max_frame_age_s: 0.3
+    # Valves close when no pose is newer. From 0.02 to 0.5.
+    max_odometry_age_s: 0.2
+    # Likewise for GNSS fixes, with spray_area. From 0.1 to 3.
+    max_fix_age_s: 1.2
+
 /**/recorder:
   ros__parameters:
     # Add the recorder to the robot.

@@ -13,8 +13,9 @@ from weed_bringup.frames import mount_arguments, prefix_of
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import temporary_file
 from weed_core.geometry.mounting import Mounting
-from weed_core.robot.node_settings import CameraSettings, RecorderSettings
+from weed_core.robot.node_settings import CameraSettings
 from weed_perception import NODE_NAMES
+from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
 from weed_perception.runtime.parameters import declare
 
 
@@ -55,9 +56,10 @@ def _robot(
 ) -> list[Program]:
     if composed:
         return [Program("weed_bringup", "robot", files, arguments, is_vital=True)]
-    with stand_in("recorder", namespace, files) as recorder:
-        records = declare(recorder, RecorderSettings).record
-    names = [*NODE_NAMES, "recorder"] if records else NODE_NAMES
+    names = [*NODE_NAMES]
+    for name, is_wanted in OPTIONAL_NODES.items():
+        with stand_in(name, namespace, files) as node:
+            names += [name] if is_wanted(node) else []
     return [Program("weed_perception", name, files, arguments, is_vital=True) for name in names]
 
 

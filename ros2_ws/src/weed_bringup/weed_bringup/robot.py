@@ -5,4 +5,5 @@ from weed_perception.main import run
 
 
 def main() -> None:
-    run(*NODE_NAMES, "recorder")
+    # They stop in this order, so the valves close first, and the mapper saves the last report.
+    run("sprayer", *NODE_NAMES, "recorder")

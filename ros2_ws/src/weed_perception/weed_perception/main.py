@@ -37,5 +37,9 @@ def bridge() -> None:
     run("bridge")
 
 
+def sprayer() -> None:
+    run("sprayer")
+
+
 def recorder() -> None:
     run("recorder")

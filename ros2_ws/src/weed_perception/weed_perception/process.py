@@ -17,14 +17,16 @@ from rclpy.signals import SignalHandlerOptions
 
 from weed_core.common.errors import WeedscoutError, describe
 from weed_core.common.process import set_on_interrupt
-from weed_core.robot.node_settings import SETTINGS, RecorderSettings
+from weed_core.robot.node_settings import SETTINGS
 from weed_perception.nodes.bridge import BridgeNode
 from weed_perception.nodes.camera import CameraNode
 from weed_perception.nodes.classifier import ClassifierNode
 from weed_perception.nodes.enhancer import EnhancerNode
 from weed_perception.nodes.mapper import MapperNode
 from weed_perception.nodes.recorder import RecorderNode
-from weed_perception.runtime.parameters import declare, refuse_misspelt, with_readable_files
+from weed_perception.nodes.sprayer import SprayerNode
+from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
+from weed_perception.runtime.parameters import refuse_misspelt, with_readable_files
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import Channel
 
@@ -34,6 +36,7 @@ NODES: dict[str, Callable[[Channel], WorkerNode]] = {
     "classifier": ClassifierNode,
     "mapper": MapperNode,
     "bridge": BridgeNode,
+    "sprayer": SprayerNode,
     "recorder": RecorderNode,
 }
 _IDLE_S, _MAX_DRAIN_S = 0.01, 1.0
@@ -75,7 +78,7 @@ def _spin(names: Sequence[str], done: threading.Event, started: list[WorkerNode]
     with ExitStack() as clean_up:
         nodes = []
         for name in names:
-            if name == "recorder" and len(names) > 1 and not _is_recording_wanted():
+            if name in OPTIONAL_NODES and len(names) > 1 and not _is_wanted(name):
                 continue
             node = NODES[name](channel)
             clean_up.callback(node.destroy_node)
@@ -106,11 +109,11 @@ def _finish(nodes: Sequence[WorkerNode]) -> None:
         node.finish()
 
 
-def _is_recording_wanted() -> bool:
+def _is_wanted(name: str) -> bool:
     """Only a node of that name can tell which parameters ROS gives it."""
-    node = Node("recorder", enable_rosout=False, start_parameter_services=False)
+    node = Node(name, enable_rosout=False, start_parameter_services=False)
     try:
-        return declare(node, RecorderSettings).record
+        return OPTIONAL_NODES[name](node)
     finally:
         node.destroy_node()
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -18,6 +19,7 @@ CPYTHON = (sys.executable, "-IBSu")
 _MACHINE = Path(__file__).with_name("board_machine.py")
 _CTRL_C = 3
 _IDLE_STEP_MS = 100
+_USB_BUFFER_BYTES = 1024
 
 
 class _ResetError(Exception):
@@ -29,6 +31,7 @@ class SimulatedBoard:
 
     `usb` is the cable: unplug it, plug it in, or write noise to it.
     The board's time is the sum of its sleeps, and passes `speed` times as fast as ours.
+    At a speed of 0 it passes only in `run_until`.
     """
 
     def __init__(
@@ -43,6 +46,9 @@ class SimulatedBoard:
         self.resets = 0
         self.lines = 0  # printed so far
         self.now_ms = 0
+        self.switchings: list[tuple[int, list[str]]] = []  # when, and the outputs that are then on
+        self._received = bytearray()
+        self._allowed_ms, self._is_waiting, self._stepped = 0, False, threading.Condition()
         self._port, self._speed = port, speed
         self._command = [*interpreter, str(_MACHINE), str(firmware)]
         self._ended = threading.Event()
@@ -56,12 +62,24 @@ class SimulatedBoard:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
+        with self._stepped:
+            self._stepped.notify_all()
         self._process.kill()
         self._thread.join()
         self.usb.unplug()
 
+    def run_until(self, now_ms: int) -> None:
+        with self._stepped:
+            self._allowed_ms, self._is_waiting = now_ms, False
+            self._stepped.notify_all()
+            self._stepped.wait_for(lambda: self._is_waiting)
+
     def _boot(self) -> None:
         self.frozen = False
+        self._received.clear()
+        if self.switchings:
+            self.switchings.append((self.now_ms, []))
+        self._origin_s = time.monotonic() - self.now_ms / 1000
         self._boot_ms = self._fed_ms = self.now_ms
         self._watchdog_ms: int | None = None
         self._interrupt_code = _CTRL_C
@@ -101,22 +119,30 @@ class SimulatedBoard:
                 self._process.stdin.write(json.dumps(self._reply(call)).encode() + b"\n")
                 self._process.stdin.flush()
         while True:  # hung, or at the REPL
-            self._sleep(_IDLE_STEP_MS)
+            self._sleep(_IDLE_STEP_MS, wakes_on_input=False)
 
     def _reply(self, call: bytes) -> tuple[str | None, object]:
-        if self._interrupt_code in list(self.usb.read()):
+        self._listen(0)
+        if self._interrupt_code in list(self._received):
+            self._received.clear()
             return "KeyboardInterrupt", ""
         try:
             return None, self._obey(json.loads(call))
         except OSError as error:
             return "OSError", error.args[0]
 
-    def _obey(self, call: list[Any]) -> int | None:
+    def _obey(self, call: list[Any]) -> object:
         match call:
-            case "sleep", duration_ms:
-                self._sleep(duration_ms)
-            case ("uptime_ms",):
-                return self.now_ms - self._boot_ms
+            case "sleep", duration_ms, wakes_on_input:
+                start_ms = self.now_ms
+                self._sleep(duration_ms, wakes_on_input)
+                has_input = wakes_on_input and bool(self._received)
+                return 2 * (self.now_ms - start_ms) + has_input  # both in one number
+            case "receive", size:
+                data, self._received = self._received[:size], self._received[size:]
+                return list(data)
+            case "switch", uptime_ms, pins:
+                self.switchings.append((self._boot_ms + uptime_ms, pins))
             case "arm_watchdog", timeout_ms:
                 self._watchdog_ms, self._fed_ms = timeout_ms, self.now_ms
             case ("feed_watchdog",):
@@ -141,8 +167,29 @@ class SimulatedBoard:
                 return wires
         raise OSError(f"nothing is wired to {' and '.join(pins)}")
 
-    def _sleep(self, duration_ms: int) -> None:
-        self.now_ms += duration_ms
+    def _listen(self, timeout_s: float) -> None:
+        """What does not fit in the USB buffer is lost."""
+        self._received = (self._received + self.usb.read(timeout_s))[:_USB_BUFFER_BYTES]
+
+    def _sleep(self, duration_ms: int, wakes_on_input: bool) -> None:
+        if not (wakes_on_input and self._received):
+            self.now_ms = self._wait(duration_ms, wakes_on_input)
         starved = self._watchdog_ms and self.now_ms - self._fed_ms >= self._watchdog_ms
-        if self._ended.wait(duration_ms / 1000 / self._speed) or starved:
+        if self._ended.is_set() or starved:
             raise _ResetError
+
+    def _wait(self, duration_ms: int, wakes_on_input: bool) -> int:
+        """Returns the board's time afterwards."""
+        if not self._speed:
+            with self._stepped:
+                while self.now_ms >= self._allowed_ms and not self._ended.is_set():
+                    self._is_waiting = True
+                    self._stepped.notify_all()
+                    self._stepped.wait()
+            self._listen(0)
+            is_woken = wakes_on_input and self._received
+            return self.now_ms if is_woken else min(self.now_ms + duration_ms, self._allowed_ms)
+        (self._listen if wakes_on_input else self._ended.wait)(duration_ms / 1000 / self._speed)
+        if self._speed == 1:  # the host times its valves by this clock, so it must not fall behind
+            return max(self.now_ms, round(1000 * (time.monotonic() - self._origin_s)))
+        return self.now_ms + duration_ms

@@ -23,7 +23,7 @@ from weed_sim.route import PlannedRoute
 from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
 from weed_sim.stock import Stock, drawn_stock
-from weed_sim.truth import TRUTH_FILE, TruthWriter
+from weed_sim.truth import GEOMETRY_FILE, TRUTH_FILE, TrueGeometry, TruthWriter
 
 __all__ = ["MOUNTING", "TRUTH_FILE", "DriveSettings", "SimulatedDrive", "simulate_drive"]
 
@@ -101,4 +101,5 @@ def _record(
         )
         for record in heapq.merge(*streams, key=lambda record: record[1]):
             writer.write(*record)
-    return truth.plants
+    TrueGeometry.of(route, truth.plants, stock).write(folder / GEOMETRY_FILE)
+    return len(truth.plants)

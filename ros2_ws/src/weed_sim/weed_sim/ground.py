@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.imaging.frame import Pixels
+from weed_sim.cutout import Cutout
 from weed_sim.layout import PLOT_M, Layout, Plot, Standing, around
 from weed_sim.soil import Daylight, draw_soil
 from weed_sim.stock import Stock
@@ -64,13 +65,8 @@ class GroundTexture:
         last = np.minimum(np.ceil(middle + _PATCH_RADII * radius), self._side).astype(int)
         if (first >= last).any():
             return
-        random = np.random.default_rng(plant.seed)
-        cutout = self._stock.pick(plant.label, random)
-        angle = random.uniform(0, math.tau)
-        turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
-        outline = cutout.outline @ turn.T
-        centre = (outline.min(axis=0) + outline.max(axis=0)) / 2
-        scale = radius / np.linalg.norm(outline - centre, axis=1).max()
+        cutout, turn, centre, reach_px = _looks(plant, self._stock)
+        scale = radius / reach_px
         source, shift = cutout.pixels, middle - first - scale * centre
         while scale < 0.5:  # or a plant that is much reduced would sparkle
             source, scale = cv2.pyrDown(source), 2 * scale
@@ -80,6 +76,26 @@ class GroundTexture:
         clear = cv2.cvtColor(255 - patch[..., 3], cv2.COLOR_GRAY2BGR)
         colours = cv2.cvtColor(patch, cv2.COLOR_BGRA2BGR)
         below[:] = cv2.add(cv2.multiply(below, clear, scale=1 / 255), colours)
+
+
+def leaf_hull_m(plant: Standing, stock: Stock) -> NDArray[np.float64]:
+    """The corners of the convex hull of its leaves, in the drive's frame."""
+    cutout, turn, centre, reach_px = _looks(plant, stock)
+    offsets_m = (cutout.outline @ turn.T - centre) * plant.radius_m / reach_px
+    return np.asarray(offsets_m * (1, -1) + (plant.x_m, plant.y_m))
+
+
+def _looks(
+    plant: Standing, stock: Stock
+) -> tuple[Cutout, NDArray[np.float64], NDArray[np.float64], float]:
+    """Its picture, how that is turned, and its middle and radius in the turned picture."""
+    random = np.random.default_rng(plant.seed)
+    cutout = stock.pick(plant.label, random)
+    angle = random.uniform(0, math.tau)
+    turn = np.array([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
+    outline = cutout.outline @ turn.T
+    centre = (outline.min(axis=0) + outline.max(axis=0)) / 2
+    return cutout, turn, centre, np.linalg.norm(outline - centre, axis=1).max()
 
 
 def _window(start: NDArray[np.int64], end: NDArray[np.int64]) -> tuple[slice, slice]:

@@ -36,12 +36,15 @@ class Optics:
         self.rim_m = np.vstack(rim).astype(np.float64)
 
     def sees(self, ground_m: NDArray[np.float64]) -> NDArray[np.bool_]:
+        pixels = self.pixels_of(ground_m)
+        return np.asarray(((pixels >= -0.5) & (pixels < self._size - 0.5)).all(axis=1))
+
+    def pixels_of(self, ground_m: NDArray[np.float64]) -> NDArray[np.float64]:
+        """NaN behind the camera."""
         rays = (np.pad(ground_m, ((0, 0), (0, 1))) - self._lens_m) @ self._axes.T
-        ideal = rays[:, :2] / rays[:, 2:]
+        ideal = rays[:, :2] / np.where(rays[:, 2:] > 0, rays[:, 2:], np.nan)
         bent = ideal * _magnification((ideal**2).sum(axis=1, keepdims=True))
-        pixels = self._centre_px + self._focal_px * bent
-        inside = ((pixels >= -0.5) & (pixels < self._size - 0.5)).all(axis=1)
-        return np.asarray(inside & (rays[:, 2] > 0))
+        return np.asarray(self._centre_px + self._focal_px * bent)
 
     def camera_info(self, stamp_ns: int) -> Any:
         k = np.diag([self._focal_px, self._focal_px, 1.0])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from weed_core.geometry.mounting import Mounting
+from weed_core.spraying.settings import SprayerSettings
 from weed_sim.film import Film
 from weed_sim.ground import GroundTexture
 from weed_sim.layout import Layout
@@ -18,6 +19,15 @@ MOUNTING = Mounting(
     camera_pitch_deg=84.0,
     antenna_forward_m=-0.25,
     antenna_left_m=0.15,
+)
+# Unevenly spaced, as nozzles may be.
+BOOM = SprayerSettings(
+    nozzles_left_m="-0.3, -0.2, -0.11, -0.03, 0.05, 0.14, 0.24, 0.34",
+    nozzles_forward_m="0.0",
+    nozzle_widths_m="0.1, 0.1, 0.08, 0.08, 0.08, 0.1, 0.1, 0.1",
+    nozzle_flow_l_min=0.2,
+    max_frame_age_s=0.25,
+    top_speed_m_s=2.0,
 )
 
 

@@ -15,6 +15,12 @@ class DriveSettings:
     )
     reverse_m: float = setting(0.0, "Back up this far, halfway along the first row.", (0.0, 1000.0))
     speed_m_s: float = setting(1.0, "The speed along the rows.", (0.01, 10.0))
+    slowest_m_s: float = setting(
+        0.0, "If not 0, the speed swings between this and the other every 8 m.", (0.0, 10.0)
+    )
+    curve_deg_m: float = setting(
+        0.0, "Weave from side to side every 6 m, turning at most this much a metre.", (0.0, 45.0)
+    )
     heading_deg: float = setting(30.0, "Of the first row, clockwise from north.", (-360.0, 360.0))
     latitude: float = setting(51.99, "Of the start; south is negative.", (-89.0, 89.0))
     longitude: float = setting(5.66, "Of the start; west is negative.", (-180.0, 180.0))

@@ -10,6 +10,8 @@ DETECTIONS_TOPIC, QUALITY_TOPIC = "weeds/detections", "camera/quality"
 OUTLINES, DETECTIONS_RUN = "weeds/outlines", "weeds/detections/run"
 ENHANCED = "camera/image_enhanced"
 PLANTS, RUN, LINK_STATUS = "weeds/plants", "weeds/run", "lora/status"
+VALVES, SPRAYING = "sprayer/valves", "sprayer/report"
+ARM, TEST_NOZZLES = "sprayer/arm", "sprayer/test_nozzles"  # services
 # Each sensor's message type, and the field that holds its value.
 SENSORS = {
     "sensors/temperature": ("Temperature", "temperature"),

@@ -21,7 +21,8 @@ _MAX_NAMESPACES = 8
 # A name with a value on its line, or one of our headings. Namespaces keep their letter case.
 _NAME = re.compile(
     r"^ *\w+(?= *: +[^\s#{])"
-    r"|(?:^ *|^[^\s#]*/)(?:camera|enhancer|classifier|mapper|bridge|recorder|ros__parameters)"
+    r"|(?:^ *|^[^\s#]*/)"
+    r"(?:camera|enhancer|classifier|mapper|bridge|sprayer|recorder|ros__parameters)"
     r"(?= *: *(?:#|$))",
     re.MULTILINE | re.IGNORECASE,
 )

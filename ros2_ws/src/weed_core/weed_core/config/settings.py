@@ -52,6 +52,8 @@ def _checked(about: Field[Any], value: Any) -> Any:
         value = wanted(value)
     elif type(value) is float and wanted is int and value.is_integer():
         value = int(value)
+    elif type(value) is float and wanted is str and about.name.endswith("_m"):  # one for all
+        value = str(value)
     elif type(value) is list and wanted is str:  # species, written as a YAML list
         value = ", ".join(map(str, value))
     limits, choices = about.metadata["limits"], about.metadata["choices"]

@@ -3,7 +3,7 @@
 import cmath
 import math
 from bisect import bisect_left
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _KEPT_NS = 15 * 10**9
 # No pose is made up across a longer silence.
@@ -30,6 +30,14 @@ class Pose(NamedTuple):
 
     def movement_m(self, position: complex, yaw: float) -> float:
         return abs(position - self.position) + _TURN_RADIUS_M * abs(yaw - self.yaw)
+
+
+def planar_pose(message: Any) -> tuple[complex, float]:
+    """The position and yaw in a nav_msgs/Odometry."""
+    point, turn = message.pose.pose.position, message.pose.pose.orientation
+    sine = 2 * (turn.w * turn.z + turn.x * turn.y)
+    yaw = math.atan2(sine, turn.w**2 + turn.x**2 - turn.y**2 - turn.z**2)
+    return complex(point.x, point.y), yaw
 
 
 def _is_jump(last: Pose, position: complex, yaw: float, elapsed_ns: int) -> bool:

@@ -35,7 +35,7 @@ class Rig(NamedTuple):
 def read_rig(path: Path | None) -> Rig:
     with open_parameters(path) as file:
         given, mask = file.given("camera"), str(file.given("classifier").get("mask", ""))
-        if path and not (given or mask):
+        if path and not (given or mask or file.given("sprayer")):
             raise ValueError("it has no ros__parameters for the camera")
         used = [about.name for about in fields_of(Mounting)] + ["calibration", "mask"]
         for node in ("camera", "classifier"):

@@ -1,5 +1,6 @@
 """Writing a run's survey.jsonl."""
 
+import cmath
 import math
 import re
 from collections import Counter, deque
@@ -16,6 +17,7 @@ from weed_core.mapping import records
 from weed_core.mapping.counter import Candidate
 from weed_core.mapping.cover import Pieces
 from weed_core.mapping.gnss_filter import Fix
+from weed_core.mapping.spray_report import SprayReport
 
 Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty if not known
 _EARLY_RECORDS = 5000
@@ -121,6 +123,26 @@ class SurveyLog:
 
     def photo(self, record: records.PhotoRecord) -> None:
         self._write(record)
+
+    def spraying(self, report: SprayReport, pose: Pose) -> None:
+        backwards = cmath.rect(1, -pose.yaw)
+        patches = as_pairs((report.patches - pose.position) * backwards).reshape(-1, 8)
+        weeds = [
+            [weed.id, weed.label, weed.outcome, *_pair((weed.position - pose.position) * backwards)]
+            for weed in report.weeds
+        ]
+        self._write(
+            records.SprayRecord(
+                report.stamp_ns / 1e9,
+                _numbers(pose),
+                report.flow_l_min,
+                round(report.open_s, _DIGITS),
+                round(report.blanket_s, _DIGITS),
+                patches.round(3).tolist(),
+                weeds,
+                report.is_dry_run or None,
+            )
+        )
 
     def reading(self, stamp_ns: int, sensor: str, value: float) -> None:
         if math.isfinite(value):

@@ -11,17 +11,15 @@ from typing import Any
 
 from weed_core.common import topics
 from weed_core.common.clocks import TIMING
-from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import SUSPECTED
-from weed_core.detection.detections import FrameWindow
-from weed_core.geometry.calibration import calibration_for, readout_of
-from weed_core.geometry.ground import GroundProjector
+from weed_core.geometry.ground_finder import GroundFinder
 from weed_core.geometry.mounting import Mounting
-from weed_core.geometry.odometry import MAX_GAP_NS, Odometry
+from weed_core.geometry.odometry import MAX_GAP_NS, Odometry, Pose, planar_pose
 from weed_core.mapping.locator import Locator
 from weed_core.mapping.log import SurveyLog
 from weed_core.mapping.map_builder import FrameDetections, MapBuilder
 from weed_core.mapping.plant import Plant
+from weed_core.mapping.spray_report import SprayReport
 
 _MAX_WAIT_NS, _MAX_WAITING_FRAMES = 4 * 10**9, 1000
 _MAX_EARLY_FRAMES = 70
@@ -39,12 +37,8 @@ class Mapper:
         self.status = ""  # what keeps the last frame off the map, or off the earth
         self.is_blind = False  # the last frame did not show the ground
         self.stamp_ns = 0  # of the newest frame
-        self._mounting, self._mounting_fault = Mounting(), ""
-        self._size, self._has_own_lens = (0, 0), False
-        self._info: Any = None
-        self._window: FrameWindow | None = None
-        self._lens: tuple[Any, ...] = ()
-        self._ground: GroundProjector | str = "there is no calibration"
+        self._finder = GroundFinder()
+        self._sprayed_at: Pose | None = None
         self._waiting: deque[FrameDetections] = deque()
         self._first_ns: int | None = None
         self._frames = 0
@@ -53,14 +47,19 @@ class Mapper:
 
     def mount(self, mounting: Mounting, fault: str = "") -> None:
         """`fault` says why a recording gives none."""
-        self._mounting, self._mounting_fault = mounting, fault
+        self._finder.mount(mounting, fault)
         self._locator.antenna = complex(mounting.antenna_forward_m, mounting.antenna_left_m)
-        self._find_ground()
 
     def calibrate(self, info: Any) -> None:
-        """The user's own, which outranks any driver's. `info` is like sensor_msgs/CameraInfo."""
-        self._has_own_lens = True
-        self._take_lens(info)
+        self._finder.calibrate(info)
+
+    def note_spraying(self, report: SprayReport) -> None:
+        """It may come before the odometry that it was made from, or after a jump of that."""
+        is_ahead = report.stamp_ns > (self.odometry.newest_ns or 0)
+        pose = self.odometry.newest if is_ahead else self.odometry.at(report.stamp_ns)
+        if pose := pose or self._sprayed_at:
+            self._sprayed_at = pose
+            self.log.spraying(report, pose)
 
     def receive(self, topic: str, message: Any) -> None:
         """A ROS message, from rclpy or a bag, by the name of our topic for it."""
@@ -73,9 +72,7 @@ class Mapper:
         elif topic == topics.FIX:
             self._locator.add_fix(stamp_ns, message)
         elif topic == topics.CAMERA_INFO:
-            # An uncalibrated driver may share the topic with a calibrated one.
-            if message.k[0] > 0 and not self._has_own_lens:
-                self._take_lens(message)
+            self._finder.take_camera_info(message)
         elif abs(stamp_ns - self._readings_ns.get(topic, -math.inf)) >= _READING_INTERVAL_NS:
             self._readings_ns[topic] = stamp_ns
             value = getattr(message, topics.SENSORS[topic][1])
@@ -86,7 +83,7 @@ class Mapper:
             self.flush()
             self._first_ns, self.odometry.may_step_back = None, True
         if self._first_ns is None:
-            self._fit_ground_to(scene)
+            self._finder.fit(scene.size, scene.detections.window)
             self._first_ns = scene.stamp_ns
         self.stamp_ns = scene.stamp_ns
         self._frames += 1
@@ -122,38 +119,11 @@ class Mapper:
         self.log.close()
 
     def _move(self, stamp_ns: int, message: Any) -> None:
-        point, turn = message.pose.pose.position, message.pose.pose.orientation
-        sine = 2 * (turn.w * turn.z + turn.x * turn.y)
-        yaw = math.atan2(sine, turn.w**2 + turn.x**2 - turn.y**2 - turn.z**2)
         self.odometry.frame_id = message.header.frame_id
-        if self.odometry.add(stamp_ns, complex(point.x, point.y), yaw):
+        if self.odometry.add(stamp_ns, *planar_pose(message)):
             self._locator.forget_waiting()
             self.map_builder.forget_odometry()
         self._work()
-
-    def _take_lens(self, info: Any) -> None:
-        lens = (info.distortion_model, *info.k, *info.d, info.width, info.height, *readout_of(info))
-        if lens != self._lens:
-            self._lens, self._info = lens, info
-            self._find_ground()
-
-    def _fit_ground_to(self, scene: FrameDetections) -> None:
-        if (scene.size, scene.detections.window) != (self._size, self._window):
-            self._size, self._window = scene.size, scene.detections.window
-            self._find_ground()
-
-    def _find_ground(self) -> None:
-        if not (self._info and self._info.k[0] > 0):
-            self._ground = "there is no calibration"
-        elif not self._mounting.is_known:
-            self._ground = self._mounting_fault or "camera_height_m is not set"
-        elif not (lens := calibration_for(self._info, self._size)):
-            self._ground = "the calibration is for another size of frame"
-        else:
-            try:
-                self._ground = GroundProjector(lens, self._mounting, self._window)
-            except WeedscoutError as error:
-                self._ground = str(error)
 
     def _work(self) -> None:
         while self._waiting and not self._is_worth_waiting(self._waiting[0]):
@@ -164,15 +134,15 @@ class Mapper:
         if scene.is_photo or is_overdue or len(self._waiting) > _MAX_WAITING_FRAMES:
             return False
         newest_ns = self.odometry.newest_ns
-        if newest_ns is None or isinstance(self._ground, str):
+        if newest_ns is None or isinstance(self._finder.ground, str):
             # The other topics may only be slower to start.
             is_early = self.stamp_ns - (self._first_ns or 0) < MAX_GAP_NS
             return is_early and self._frames < _MAX_EARLY_FRAMES
         return self.odometry.may_step_back or 0 < scene.stamp_ns - newest_ns <= 2 * MAX_GAP_NS
 
     def _map(self, scene: FrameDetections) -> None:
-        self._fit_ground_to(scene)
-        ground, pose = self._ground, self.odometry.at(scene.stamp_ns)
+        ground = self._finder.fit(scene.size, scene.detections.window)
+        pose = self.odometry.at(scene.stamp_ns)
         self.is_blind = bool(scene.detections.fault)
         if pose and not scene.is_photo:
             self._locator.follow(scene.stamp_ns, pose)

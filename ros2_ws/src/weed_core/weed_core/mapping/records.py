@@ -83,6 +83,19 @@ class PhotoRecord(NamedTuple):
     fault: str | None = None
 
 
+class SprayRecord(NamedTuple):
+    """What the sprayer did since the record before."""
+
+    stamp: float
+    pose: Row
+    flow_l_min: float
+    open_s: float
+    blanket_s: float
+    patches: Sequence[Row]  # the offsets of each one's four corners
+    weeds: Sequence[Sequence[Any]]  # an id, a label, an outcome and an offset
+    is_dry_run: bool | None = None
+
+
 class ReadingRecord(NamedTuple):
     stamp: float
     sensor: str
@@ -119,6 +132,7 @@ SurveyRecord = (
     | TileRecord
     | TileCountsRecord
     | PhotoRecord
+    | SprayRecord
     | ReadingRecord
     | FramesRecord
     | NoteRecord
@@ -134,6 +148,7 @@ _CLASSES: dict[str, type[SurveyRecord]] = {
     "tile": TileRecord,
     "tiles": TileCountsRecord,
     "photo": PhotoRecord,
+    "spray": SprayRecord,
     "reading": ReadingRecord,
     "frames": FramesRecord,
     "note": NoteRecord,

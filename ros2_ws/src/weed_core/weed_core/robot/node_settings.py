@@ -12,6 +12,7 @@ from weed_core.hardware.sensors.board import BoardSettings
 from weed_core.imaging.enhance import ENHANCERS
 from weed_core.pipeline import PipelineSettings
 from weed_core.sources.v4l2_controls import CaptureSettings
+from weed_core.spraying.settings import SprayerSettings
 from weed_core.telemetry.robot import LinkSettings
 from weed_core.telemetry.vitals import AlarmSettings
 
@@ -81,5 +82,6 @@ SETTINGS = {
     "enhancer": (EnhancerSettings,),
     "classifier": (PipelineSettings, RecordingSettings),
     "bridge": (BoardSettings, RadioSettings, LinkSettings, AlarmSettings),
+    "sprayer": (SprayerSettings,),
     "recorder": (RecorderSettings,),
 }

@@ -18,6 +18,7 @@ from weed_core.common.labels import as_unicode
 from weed_core.common.run_files import DETECTIONS_FILE, RUN_FILE, SURVEY_FILE, SUSPECTED_PLANTS
 from weed_core.geometry.odometry import JUMP_M
 from weed_core.mapping import records
+from weed_core.runs.as_applied import AsAppliedReader
 from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.photo_reading import PhotoReader
 from weed_core.runs.route import SmoothedRoute
@@ -101,7 +102,7 @@ class _Reader:
         self._unplaced_tiles: Counter[Kind] = Counter()
         self._readings: defaultdict[str, list[list[float]]] = defaultdict(list)
         self._frames: Counter[str] = Counter()
-        self._cover = array("d")
+        self._cover, self._spraying = array("d"), AsAppliedReader()
         self._gaps: list[int] = []  # how many views came before each
         self._lost = 0
         self._photos = PhotoReader()
@@ -124,6 +125,8 @@ class _Reader:
                     _append(self._views, [*pose, follows, len(self._outlines) - 1], 6)
             case records.CoverRecord():
                 self._take_cover(record)
+            case records.SprayRecord():
+                self._spraying.take(record)
             case records.PoseRecord():
                 self._route.add(record)
             case records.OutlineRecord(corners):
@@ -190,6 +193,7 @@ class _Reader:
             self._place_cover(place),
             self.awaits_end,
             photos,
+            self._spraying.placed(place),
         )
 
     def _number(self, label: str, role: str) -> int:

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.runs.as_applied import AsApplied
+
 Numbers = NDArray[np.float64]
 Texts = NDArray[np.object_]
 Kind = tuple[str, str]  # a label and its role
@@ -94,6 +96,7 @@ class Survey:
     cover: Cover = field(default_factory=Cover)  # none from tile models, or before format 3
     is_cut_short: bool = False  # by a power cut, or by being copied before its end
     photos: Photos = field(default_factory=Photos)  # if that is what was scanned
+    spraying: list[AsApplied] = field(default_factory=list)
 
     @property
     def started_s(self) -> float | None:

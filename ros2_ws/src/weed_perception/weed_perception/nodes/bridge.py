@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import sensor_msgs.msg
 from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import NavSatFix
 from std_msgs.msg import String
@@ -21,13 +20,12 @@ from weed_core.hardware.sensors.board import Board, BoardSettings
 from weed_core.mapping.locator import fix_of
 from weed_core.telemetry.robot import LinkSettings, RobotLink
 from weed_core.telemetry.vitals import AlarmSettings, Vitals
+from weed_perception.nodes.readings import SENSOR_KINDS, ReadingPublisher
 from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import Channel
 from weed_perception.transport.conversions import header_at, link_message
 from weed_perception.transport.following import LATCHED, Follower
-
-_SENSOR_FRAME = "base_link"
 
 
 class BridgeNode(WorkerNode):
@@ -39,9 +37,8 @@ class BridgeNode(WorkerNode):
         self._vitals = Vitals(alarms, has_board=self._board is not None)
         self._link = None if radio.radio == "none" else RobotLink(radio, link, self._vitals)
         self._status = self.create_publisher(LinkStatus, topics.LINK_STATUS, 10)
-        self._kinds = {t: getattr(sensor_msgs.msg, s[0]) for t, s in topics.SENSORS.items()}
         if self._board:
-            self._sensors = {t: self.create_publisher(k, t, 10) for t, k in self._kinds.items()}
+            self._sensors = ReadingPublisher(self)
         if self._link:
             self._watch_the_robot(self._link)
 
@@ -79,17 +76,14 @@ class BridgeNode(WorkerNode):
             while not self.stopping.is_set():
                 if not (reading := board.read(timeout_s=0.25)):
                     continue
-                header = header_at(self.now_ns(), _SENSOR_FRAME)
                 self.health.count_frame(0)
-                for (topic, (_, name)), value in zip(topics.SENSORS.items(), reading, strict=True):
+                for topic, value in zip(topics.SENSORS, reading, strict=True):
                     self._vitals.note_reading(topic, math.nan if value is None else value)
-                    if value is not None:
-                        message = self._kinds[topic](header=header, **{name: float(value)})
-                        self._sensors[topic].publish(message)
+                self._sensors.publish(reading)
 
     def _watch_the_robot(self, link: RobotLink) -> None:
         """Without a board, another program may supply the readings."""
-        for topic, kind in () if self._board else self._kinds.items():
+        for topic, kind in () if self._board else SENSOR_KINDS.items():
             Follower(self, topic, [kind], partial(self._note_reading, topic), 1)
         Follower(self, topics.FIX, [NavSatFix], self._note_fix, 1)
         self.create_subscription(DiagnosticArray, "/diagnostics", self._note_reports, 50)

@@ -8,11 +8,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import sensor_msgs.msg
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, NavSatFix
 from std_msgs.msg import Float64, String
-from weed_msgs.msg import DetectionArray, Mounting, Plant
+from weed_msgs.msg import DetectionArray, Mounting, Plant, Spraying
 
 from weed_core.common import topics
 from weed_core.common.clocks import ClockAligner
@@ -23,6 +22,7 @@ from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant as CountedPlant
 from weed_core.runs.writing import sequel_to
 from weed_perception import NODE_NAMES
+from weed_perception.nodes.readings import SENSOR_KINDS
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.rviz.display import Display
 from weed_perception.transport.channel import Channel
@@ -33,6 +33,7 @@ from weed_perception.transport.conversions import (
     plant_message,
 )
 from weed_perception.transport.following import LATCHED, Follower
+from weed_perception.transport.spray_messages import report_of
 
 # A replay at full speed sends seconds of odometry at once, and a close reports many plants.
 _DEPTH = 2000
@@ -53,7 +54,7 @@ class MapperNode(WorkerNode):
         self._folders = self.create_publisher(String, topics.RUN, LATCHED)
         self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
         inputs = {topics.CAMERA_INFO: CameraInfo, topics.ODOMETRY: Odometry, topics.FIX: NavSatFix}
-        inputs |= {name: getattr(sensor_msgs.msg, s[0]) for name, s in topics.SENSORS.items()}
+        inputs |= SENSOR_KINDS
         self._clocks = ClockAligner()
         self._followers = {
             topic: Follower(self, topic, [kind], partial(self._hear, topic), _DEPTH)
@@ -65,6 +66,8 @@ class MapperNode(WorkerNode):
         self.create_subscription(Float64, offsets, self._note_offset, LATCHED)
         self.create_subscription(String, topics.DETECTIONS_RUN, self._later(self._join), LATCHED)
         self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
+        note_spraying = self._later(lambda message: self._mapper.note_spraying(report_of(message)))
+        self.create_subscription(Spraying, topics.SPRAYING, note_spraying, _DEPTH)
         self.periodic_tasks.append(self._queue_tick)
 
     def work(self) -> None:

@@ -16,6 +16,7 @@ from weed_tools.cli.group import group
 from weed_tools.cli.map import map_runs
 from weed_tools.cli.scan import scan
 from weed_tools.cli.simulate import simulate
+from weed_tools.cli.sprayer import sprayer
 from weed_tools.cli.teach import teach
 
 
@@ -32,6 +33,7 @@ def build_app() -> typer.Typer:
     app.command("map")(map_runs)
     app.command()(doctor)
     app.add_typer(calibrate, name="calibrate")
+    app.add_typer(sprayer, name="sprayer")
     # Packages that build on this one add their commands here, so it need not import them.
     for entry in entry_points(group="weedscout.commands"):
         if isinstance(added := entry.load(), typer.Typer):

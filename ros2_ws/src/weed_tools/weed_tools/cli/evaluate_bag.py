@@ -8,14 +8,26 @@ from typing import Any
 
 from weed_core.bags.files import METADATA
 from weed_core.common.errors import WeedscoutError
-from weed_core.geometry.rig import read_rig
+from weed_core.common.labels import split_labels
+from weed_core.common.roles import CROP
+from weed_core.config.parameter_files import open_parameters
+from weed_core.geometry.rig import Rig, read_rig
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.sources.bag import Bag
 from weed_core.sources.reading import read_ahead, read_frames
-from weed_sim.truth import TRUTH_FILE
+from weed_core.spraying.settings import SprayerSettings
+from weed_sim.scene import BOOM
+from weed_sim.truth import GEOMETRY_FILE, TRUTH_FILE, TrueGeometry
 from weed_tools.cli.console import Problems, percent, progress, say
-from weed_tools.evaluation.drive import MappedDrive, map_frames, score_drive
-from weed_tools.evaluation.truth import read_truth
+from weed_tools.evaluation.drive import MappedDrive, map_frames, score_drive, true_places
+from weed_tools.evaluation.spraying import (
+    SprayReplay,
+    describe_spraying,
+    score_by_geometry,
+    score_by_places,
+)
+from weed_tools.evaluation.truth import Truth, read_truth
+from weed_tools.export.application import applications_of
 
 
 def evaluate_bag(
@@ -46,19 +58,62 @@ def evaluate_bag(
     bag, problems = Bag(path, topics, rig.bag_stamp_offset_s), Problems()
     frames = read_ahead(read_frames(bag, problems.report, threading.Event()))
     rig = rig.or_else(bag.mounting, bag.mounting_fault)
-    drive, *others = map_frames(progress(frames, "Mapping", bag.length), pipelines, rig)
+    geometry_file = own_truth.with_name(GEOMETRY_FILE)
+    geometry = TrueGeometry.read(geometry_file) if geometry_file.is_file() else None
+    replay = _replay(params, rig, is_simulated=geometry is not None)
+    drive, *others = map_frames(progress(frames, "Mapping", bag.length), pipelines, rig, replay)
 
     truth = others[0].as_truth() if others else truth
     result = _describe(path, drive) | {"against": str(truth_file or against or "") or None}
     result |= score_drive(drive, truth, match_m) if truth else {"accuracy": None, "macro_f1": None}
+    result["spraying"] = replay and _spraying(replay, drive, geometry, truth, settings.crop)
     print(json.dumps(result) if as_json else "\n".join(_as_text(result)))
     for note in filter(None, [bag.warning, *drive.field.notes]):
         say(note)
+    if replay and replay.sprayer.refusal:
+        say(f"Nothing is sprayed: {replay.sprayer.refusal}.")
     if not truth:
         say("There is nothing to score against: add --truth FILE.csv, or --against MODEL.")
     elif result["matched"] is None:
         say("Only counts are compared: the truth has no positions of the kind that the map has.")
     problems.fail_if_any()
+
+
+def _replay(params: Path | None, rig: Rig, is_simulated: bool) -> SprayReplay | None:
+    """With the user's nozzles, or else with the simulated robot's."""
+    with open_parameters(params) as file:
+        settings = file.settings("sprayer", SprayerSettings)
+        if settings.nozzles_left_m:
+            return SprayReplay(settings, rig)
+    return SprayReplay(BOOM, rig) if is_simulated else None
+
+
+def _spraying(
+    replay: SprayReplay,
+    drive: MappedDrive,
+    geometry: TrueGeometry | None,
+    truth: Truth | None,
+    named_crops: str,
+) -> dict[str, Any] | None:
+    if replay.sprayer.refusal or not (applications := applications_of(drive.field)):
+        return None
+    scores, field = describe_spraying(applications[0]), drive.field
+    if geometry:
+        return scores | score_by_geometry(replay, geometry)
+    if truth and (places := true_places(field, truth)) is not None:
+        crops = [label for label, role in field.kinds if role == CROP]
+        crops += [CROP, *split_labels(named_crops, truth.labels)]
+        return scores | score_by_places(applications[0], field.seen, truth.labels, places, crops)
+    return scores
+
+
+def _spraying_lines(scores: dict[str, Any]) -> list[str]:
+    return [
+        f"with simulated valves: weeds covered {percent(scores['weeds_covered'])}, crop sprayed "
+        f"{percent(scores['crop_sprayed'])}, liquid saved {percent(scores['liquid_saved'])}",
+        f"{scores['weeds_sprayed']:>8}  sprayed, of {scores['weeds_seen']} weeds that it saw",
+        *(f"{count:>8}  not sprayed: {why}" for why, count in scores["not_sprayed"].items()),
+    ]
 
 
 def _describe(path: Path, drive: MappedDrive) -> dict[str, Any]:
@@ -80,6 +135,7 @@ def _as_text(result: dict[str, Any]) -> list[str]:
         lines = [f"{count:>8}  {label}" for label, count in result["counts"].items()]
     return [
         *lines,
+        *(_spraying_lines(result["spraying"]) if result["spraying"] else ()),
         f"{result['plants']} plants on {result['seen_m2']:.1f} m² in {result['frames']} frames, "
         f"at {result['times_real_time']:.1f} times real time",
     ]

@@ -32,6 +32,8 @@ def simulate(
     row_spacing_m: Annotated[float, _option("row_spacing_m")] = _DEFAULT.row_spacing_m,
     reverse_m: Annotated[float, _option("reverse_m")] = _DEFAULT.reverse_m,
     speed_m_s: Annotated[float, _option("speed_m_s")] = _DEFAULT.speed_m_s,
+    slowest_m_s: Annotated[float, _option("slowest_m_s")] = _DEFAULT.slowest_m_s,
+    curve_deg_m: Annotated[float, _option("curve_deg_m")] = _DEFAULT.curve_deg_m,
     heading_deg: Annotated[float, _option("heading_deg")] = _DEFAULT.heading_deg,
     latitude: Annotated[float, _option("latitude")] = _DEFAULT.latitude,
     longitude: Annotated[float, _option("longitude")] = _DEFAULT.longitude,

@@ -22,6 +22,7 @@ from weed_core.pipeline import Pipeline
 from weed_core.runs.reading import read_survey
 from weed_core.runs.scanning import FrameMapper
 from weed_core.runs.survey import Numbers
+from weed_tools.evaluation.spraying import SprayReplay
 from weed_tools.evaluation.truth import Truth
 from weed_tools.export.field_map import FieldMap
 from weed_tools.export.merging import merge
@@ -67,22 +68,31 @@ class _Driver:
 
 
 def map_frames(
-    frames: Iterable[Frame], pipelines: Sequence[Pipeline], rig: Rig
+    frames: Iterable[Frame],
+    pipelines: Sequence[Pipeline],
+    rig: Rig,
+    replay: SprayReplay | None = None,
 ) -> list[MappedDrive]:
-    """A drive for each pipeline, from one reading of the frames."""
+    """A drive for each pipeline, from one reading of the frames. The first is also sprayed."""
     start_s, count, duration_ns, last_ns = time.perf_counter(), 0, 0, None
     with ExitStack() as folders:
         drivers = [
             _Driver(pipeline, rig, Path(folders.enter_context(tempfile.TemporaryDirectory())))
             for pipeline in pipelines
         ]
+        if replay:
+            replay.publish = drivers[0].mapper.note_spraying
         for frame in frames:
             duration_ns += max(0, frame.stamp_ns - (last_ns or frame.stamp_ns))
             count, last_ns = count + 1, frame.stamp_ns
             for driver in drivers:
-                driver.mapper.add(frame, driver.pipeline.process(frame))
+                driver.mapper.add(frame, detections := driver.pipeline.process(frame))
+                if replay and driver is drivers[0]:
+                    replay.add(frame, detections)
         if not count:
             raise WeedscoutError("the bag has no readable frame")
+        if replay:
+            replay.sprayer.close()
         fields = []
         for driver in drivers:
             driver.mapper.close()
@@ -101,7 +111,7 @@ def score_drive(drive: MappedDrive, truth: Truth, match_m: float) -> dict[str, A
     spelling = {fold_label(label): label for label in counts}
     labels = [spelling.setdefault(fold_label(label), label) for label in truth.labels]
     true_counts = Counter(labels)
-    places = _true_places(drive.field, truth)
+    places = true_places(drive.field, truth)
     ours, theirs, errors_m = pair_up(plants.position, places, match_m)
     rights = Counter(
         labels[t] for o, t in zip(ours, theirs, strict=True) if plants.label[o] == labels[t]
@@ -157,7 +167,7 @@ def pair_up(
     return list(partners), list(errors_m), list(errors_m.values())
 
 
-def _true_places(field: FieldMap, truth: Truth) -> Numbers | None:
+def true_places(field: FieldMap, truth: Truth) -> Numbers | None:
     if not field.seen_m2:
         return None
     if field.crs is None:

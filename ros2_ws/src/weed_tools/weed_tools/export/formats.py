@@ -12,7 +12,6 @@ from weed_tools.export.geotiff import write_geotiff
 from weed_tools.export.gpx import write_gpx
 from weed_tools.export.prescription import outputs_of, write_prescription
 from weed_tools.export.prescription.plan import read_plan
-from weed_tools.export.prescription.vector_files import locate
 from weed_tools.export.report import write_report
 from weed_tools.export.spreadsheet import write_csv
 
@@ -67,13 +66,7 @@ class Request:
 
     def _refuse_overwriting(self, overwrite: bool) -> None:
         """No file of a run's own has a map's suffix, but the plan's boundary may."""
-        inputs = []
-        if self.plan:
-            plan = read_plan(self.plan)
-            outlines = [locate(name, plan.folder)[0] for name in plan.boundary + plan.no_spray]
-            # A .csv too may have its coordinate system in a file beside it.
-            inputs = [self.plan, *outlines, *(f.parent / f"{f.stem}.prj" for f in outlines)]
-            inputs += [file for one in outlines if one.is_dir() for file in one.iterdir()]
+        inputs = [self.plan, *read_plan(self.plan).files] if self.plan else []
         for path in self.paths:
             for file in outputs_of(path) if path.suffix.lower() in PRESCRIPTIONS else [path]:
                 if first_among([file], inputs):

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from weed_core.config.settings import setting
-from weed_core.hardware.sensors.protocol import Parser, Reading
+from weed_core.hardware.sensors.protocol import Answer, Parser, Reading
 from weed_core.hardware.serial_port import PortError, SerialPort
 
 __all__ = ["Board", "BoardSettings", "Reading"]
@@ -37,12 +37,15 @@ class Board:
     """One thread reads and closes; any may look at `fault` and `bad_lines`."""
 
     def __init__(
-        self, settings: BoardSettings, clock_s: Callable[[], float] = time.monotonic
+        self,
+        settings: BoardSettings,
+        clock_s: Callable[[], float] = time.monotonic,
+        take_answer: Callable[[Answer], None] = lambda _: None,
     ) -> None:
         """`clock_s` measures ages. Waiting is always in real time."""
         self._settings = settings
         self._clock_s = clock_s
-        self._parser = Parser()
+        self._parser = Parser(take_answer)
         self._port: SerialPort | None = None
         self._fault = ""  # the port's or the last line's, whichever came later
         self._last_line_s = self._last_bytes_s = self._last_noise_s = -math.inf
@@ -52,6 +55,10 @@ class Board:
     @property
     def bad_lines(self) -> int:
         return self._parser.bad_lines
+
+    @property
+    def port_fault(self) -> str:
+        return "" if self._port else self._fault
 
     @property
     def fault(self) -> str:
@@ -75,6 +82,14 @@ class Board:
             reading = self._interpret(self._receive(wait_s))
             if reading or time.monotonic() >= deadline:
                 return reading
+
+    def send(self, line: bytes) -> None:
+        """It is lost while the port is."""
+        try:
+            if self._port:
+                self._port.write(line)
+        except PortError as error:
+            self._lose_port(error)
 
     def close(self) -> None:
         port, self._port = self._port, None

@@ -2,12 +2,14 @@
 
 import re
 import zlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 VERSION = 1
 MAX_LINE_BYTES = 80  # without the line's ending
 
-_LINE = re.compile(rb"\$(?P<body>WS(?P<version>\d+),(?P<fields>.*))\*(?P<crc>[0-9A-Fa-f]{8})")
+_LINE = re.compile(rb"\$(?P<body>W[SV](?P<version>\d+),(?P<fields>.*))\*(?P<crc>[0-9A-Fa-f]{8})")
+_ANSWER = re.compile(rb"WV1,(\d+),(\d+)")
 _NUMBER = re.compile(rb"-?\d+(\.\d+)?")
 # The name, the plausible range as it is sent, and how many of those units make one of ours.
 _QUANTITIES = (("temperature", -40, 125, 1), ("humidity", 0, 100, 100), ("light", 0, 200_000, 1))
@@ -27,6 +29,13 @@ class Reading(NamedTuple):
     illuminance_lx: float | None
 
 
+class Answer(NamedTuple):
+    """To a valve schedule: both clocks, as it was sent and as it arrived."""
+
+    asked_ms: int
+    board_ms: int
+
+
 class Line(NamedTuple):
     reading: Reading | None  # None in another version of the protocol
     fault: str  # what is missing and why; empty if nothing is
@@ -35,15 +44,18 @@ class Line(NamedTuple):
 class Parser:
     """Takes the stream in pieces of any size. Each `$` starts afresh, whatever came before."""
 
-    def __init__(self) -> None:
+    def __init__(self, take_answer: Callable[[Answer], None] = lambda _: None) -> None:
         self.bad_lines = 0
+        self._take_answer = take_answer
         self._pending = bytearray()
 
     def feed(self, data: bytes) -> list[Line]:
         lines = []
         for byte in data:
             if self._pending and (byte in b"$\r\n" or len(self._pending) > MAX_LINE_BYTES):
-                if line := _parse(bytes(self._pending)):
+                if isinstance(line := _parse(bytes(self._pending)), Answer):
+                    self._take_answer(line)
+                elif line:
                     lines.append(line)
                 else:
                     self.bad_lines += 1
@@ -57,7 +69,7 @@ class Parser:
         self._pending.clear()
 
 
-def _parse(text: bytes) -> Line | None:
+def _parse(text: bytes) -> Line | Answer | None:
     match = _LINE.fullmatch(text)
     if (
         not match
@@ -65,6 +77,9 @@ def _parse(text: bytes) -> Line | None:
         or zlib.crc32(match["body"]) != int(match["crc"], 16)
     ):
         return None
+    if match["body"].startswith(b"WV"):
+        answer = _ANSWER.fullmatch(match["body"])
+        return Answer(int(answer[1]), int(answer[2])) if answer else None
     if (version := int(match["version"])) != VERSION:
         remedy = "copy this release's firmware onto it"
         return Line(None, f"the sensor board speaks protocol {version}, not {VERSION}: {remedy}")

@@ -54,7 +54,27 @@ def find_limits(field: FieldMap, plan: PrescriptionPlan) -> Limits:
     seen = shapely.transform(
         field.seen, lambda places: plane.from_lon_lat(field.to_degrees(places))
     )
+    return _limits_around(seen, plane, plan)
 
+
+def find_limits_unseen(plan: PrescriptionPlan) -> Limits:
+    """With no survey to say which of a boundary's fields is meant, it is the largest."""
+    files = [read_features(name, plan.folder) for name in plan.boundary]
+    if not len(corners := shapely.get_coordinates(join(files).shape)):
+        raise WeedscoutError(f"the boundary {', '.join(plan.boundary)} holds no shapes")
+    plane = LocalPlane(*corners[0, ::-1].tolist())
+    shapes = np.concatenate([areas.shape for areas in _areas_in(files, plane, plan)])
+    return _limits_around(shapes[[shapely.area(shapes).argmax()]], plane, plan)
+
+
+def _areas_in(files: list[Features], plane: LocalPlane, plan: PrescriptionPlan) -> list[Areas]:
+    return [
+        areas_of(_in_plane(file.where(file.purpose == Purpose.OUTLINE), plane), name)
+        for name, file in zip(plan.boundary, files, strict=True)
+    ]
+
+
+def _limits_around(seen: Shapes, plane: LocalPlane, plan: PrescriptionPlan) -> Limits:
     notes: list[str] = []
     boundary, obstacles = _read_boundary(plan, plane, mended(seen), notes)
     ground = boundary.ground
@@ -84,8 +104,8 @@ def _read_boundary(
     names = ", ".join(plan.boundary)
     files = [read_features(name, plan.folder) for name in plan.boundary]
     degrees, parts = join(files), []
-    for number, (name, file) in enumerate(zip(plan.boundary, files, strict=True)):
-        areas = areas_of(_in_plane(file.where(file.purpose == Purpose.OUTLINE), plane), name)
+    listed = zip(plan.boundary, files, _areas_in(files, plane, plan), strict=True)
+    for number, (name, file, areas) in enumerate(listed):
         parts.append(areas._replace(feature=areas.feature * len(files) + number))
         if error_m := file.error_m.max():
             notes.append(f"{name} is in an old datum, so its edges may be {error_m:g} m off")

@@ -10,10 +10,12 @@ from weed_core.common.labels import fold_label, split_labels
 from weed_core.config.settings import build, fields_of, refuse_unknown, setting
 from weed_core.config.yaml_files import read_yaml
 from weed_tools.export.ground_cover import WEEDY_COVER
+from weed_tools.export.prescription.vector_files import locate
 
 Section = TypeVar("Section")
 
 MAX_THRESHOLDS = 100
+_FOR_A_PRESCRIPTION = ("boundary", "section_width_m", "thresholds", "unseen_rate_l_ha")
 _RATES_L_HA = (0.0, 10_000.0)
 _ALL_WEEDS = {"all", "all weeds", "any", "*"}
 # By a key's ending, the unit that may be typed after its number.
@@ -72,15 +74,22 @@ class PrescriptionPlan(_Lists):
     folder: Path  # which the files' names start from
     spraying: Spraying
 
+    @property
+    def files(self) -> list[Path]:
+        """Those that its shapes may be read from."""
+        named = [locate(name, self.folder)[0] for name in self.boundary + self.no_spray]
+        # A .csv too may have its coordinate system in a file beside it.
+        files = [*named, *(file.parent / f"{file.stem}.prj" for file in named)]
+        return files + [file for one in named if one.is_dir() for file in one.iterdir()]
 
-def read_plan(path: Path) -> PrescriptionPlan:
-    return read_yaml(path, "plan", lambda document: _parse(document, path.parent))
+
+def read_plan(path: Path, required: Collection[str] = _FOR_A_PRESCRIPTION) -> PrescriptionPlan:
+    return read_yaml(path, "plan", lambda document: _parse(document, path.parent, required))
 
 
-def _parse(document: object, folder: Path) -> PrescriptionPlan:
-    required = ("boundary", "section_width_m", "thresholds", "unseen_rate_l_ha")
+def _parse(document: object, folder: Path, required: Collection[str]) -> PrescriptionPlan:
     given = _entries(document, [Spraying, _Lists], required)
-    thresholds = _as_list(given["thresholds"])
+    thresholds = _as_list(given.get("thresholds", []))
     if len(thresholds) > MAX_THRESHOLDS:
         raise ValueError(f"it has more than {MAX_THRESHOLDS} thresholds")
     return PrescriptionPlan(

@@ -1,0 +1,1 @@
+"""Spot spraying: from the outlines of each frame to the pulses of each valve."""
