@@ -60,7 +60,7 @@ class CameraNode(WorkerNode):
         publisher.publish(MountingMessage(**asdict(mounting), fault=fault))
         self._is_spent = False
         self._lost = ""
-        self._missed = 0
+        self._missed = self._passed_over = 0
 
     def work(self) -> None:
         self.get_logger().info(f"Reading {self._source.description}")
@@ -71,7 +71,8 @@ class CameraNode(WorkerNode):
             if time.monotonic() >= end_s:
                 self.get_logger().info(f"Stopping after {self._settings.duration_s:g} s")
                 return
-            self._publish(replace(frame, frame_id=frame.frame_id or self._settings.frame_id))
+            if self._player or not self.is_paused:  # a recording has waited instead
+                self._publish(replace(frame, frame_id=frame.frame_id or self._settings.frame_id))
         if self._player and self._source.warning:  # a short one may end before any report
             self.log_once(self._source.warning)
         if not (self.health.frames or self.stopping.is_set()):
@@ -120,7 +121,9 @@ class CameraNode(WorkerNode):
     def _live(self) -> Iterator[Frame]:
         for frame in self._read():
             self._lost = ""
-            self._missed = frame.index - self.health.frames - self.health.refused
+            self._passed_over += self.is_paused
+            handled = self.health.frames + self.health.refused + self._passed_over
+            self._missed = frame.index + self.is_paused - handled
             yield replace(frame, stamp_ns=max(0, frame.stamp_ns + self._offset_ns))
 
     def _publish(self, frame: Frame) -> None:

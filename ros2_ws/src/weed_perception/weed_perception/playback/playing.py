@@ -15,13 +15,14 @@ from weed_perception.transport.channel import ImagePublisher
 
 # A robot with no battery for its clock jumps years ahead when it learns the time.
 _LONGEST_PAUSE_NS = 10 * 10**9
+_POLL_S = 0.1
 
 
 class Player:
     def __init__(
         self, node: WorkerNode, settings: PlayingSettings, source: Source, images: ImagePublisher
     ) -> None:
-        self.unanswered = 0
+        self.unanswered, self._resumed_s = 0, 0.0
         self._node, self._settings, self._images = node, settings, images
         self._barrier = PlaybackBarrier(node) if settings.lossless else None
         self._bag = None
@@ -43,6 +44,7 @@ class Player:
         stamp_ns = -1
         for due_s, frame in self._scheduled(read_through):
             self._await_results()
+            self._wait_while_paused()
             if self._node.stopping.wait(due_s - time.monotonic()):
                 return
             if self._bag:
@@ -66,7 +68,7 @@ class Player:
             for frame in read_through():
                 if last:
                     pause_ns = min(max(0, frame.stamp_ns - last.stamp_ns), _LONGEST_PAUSE_NS)
-                    due_s += pause_ns / 1e9 / speed
+                    due_s = max(due_s, self._resumed_s) + pause_ns / 1e9 / speed
                 last = frame
                 yield due_s, replace(frame, index=first_index + frame.index)
             if not (self._settings.loop and last):
@@ -75,11 +77,15 @@ class Player:
             self._node.stopping.wait((pause_ns or PhotoSource.interval_ns) / 1e9 / speed)
             first_index += last.index + 1
 
+    def _wait_while_paused(self) -> None:
+        while self._node.is_paused and not self._node.stopping.wait(_POLL_S):
+            self._resumed_s = time.monotonic()
+
     def _await_results(self) -> None:
         if not self._barrier:
             return
         if not self._barrier.wait_for_results():
             self.unanswered += 1
         for inbox in self._images.local_inboxes:  # the recorder publishes no result
-            while not (inbox.mailbox.wait_until_taken(0.1) or self._node.stopping.is_set()):
+            while not (inbox.mailbox.wait_until_taken(_POLL_S) or self._node.stopping.is_set()):
                 pass

@@ -1,4 +1,4 @@
-"""What the nodes share: a worker thread, and their reports on /diagnostics and in the log."""
+"""What the nodes share: a lifecycle, a worker thread, and reports on /diagnostics and the log."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -11,11 +11,13 @@ from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
-from rclpy.node import Node
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
 
 from weed_core.common.errors import BadImageError, WeedscoutError, describe
-from weed_core.common.health import Health, Level, Report
+from weed_core.common.health import START_ALLOWANCE_S, Health, Level, Report
 from weed_core.imaging.frame import Frame
+from weed_core.robot.lifecycle import PAUSED, LifecycleSettings
+from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.watchdog import HANG_S, Watchdog
 from weed_perception.transport.channel import RAW_TOPIC, Channel
 from weed_perception.transport.conversions import status_message
@@ -28,13 +30,19 @@ _STOP_TIMEOUT_S, _FINISH_TIMEOUT_S = 4.0, 10.0
 _HANG_ADVICE = "check its device and the disk"
 
 
-class WorkerNode(Node, ABC):
-    """Frames are handled off the executor's thread, so reports go on while a device hangs."""
+class WorkerNode(LifecycleNode, ABC):
+    """Frames are handled off the executor's thread, so reports go on while a device hangs.
+
+    Its devices and model are opened when it is made, so that a mistake stops the launch.
+    It is paused in every lifecycle state but `active`.
+    """
 
     wants_first_messages = False  # of publishers that start later; see Follower
+    is_idle_when_paused = True
 
     def __init__(self, name: str) -> None:
         super().__init__(name)
+        self._lifecycle, self.is_paused = declare(self, LifecycleSettings), True
         # Faults must be reported also while simulated time stands still.
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
         self.health = Health()
@@ -67,6 +75,34 @@ class WorkerNode(Node, ABC):
         """For /diagnostics, besides what all nodes report."""
         return {}
 
+    def pause(self) -> None:
+        """For a node that must do more than heed `is_paused`."""
+
+    def resume(self) -> None:
+        pass
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.health.allow_silence(START_ALLOWANCE_S)
+        self.resume()
+        self.is_paused = False
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self.is_paused = True
+        self.pause()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_shutdown(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._done.set()
+        return self.on_deactivate(state)
+
+    def set_paused(self, is_paused: bool) -> None:
+        """Through the lifecycle, so that whoever watches its state is told."""
+        if is_paused != self.is_paused:
+            if self._state_machine.current_state[1] == "unconfigured":
+                self.trigger_configure()
+            (self.trigger_deactivate if is_paused else self.trigger_activate)()
+
     def start(self, done: threading.Event) -> None:
         def work_to_the_end() -> None:
             try:
@@ -77,6 +113,8 @@ class WorkerNode(Node, ABC):
                 done.set()
 
         self._done = done
+        self.pause()
+        self.set_paused(not self._lifecycle.autostart)
         self._timer.reset()  # so that a process's nodes wake together
         self._worker = threading.Thread(target=work_to_the_end, daemon=True)
         self._worker.start()
@@ -144,11 +182,13 @@ class WorkerNode(Node, ABC):
 
     def _report(self) -> None:
         report = self.report()
+        if self.is_paused and self.is_idle_when_paused:
+            report = replace(report, level=Level.OK, message=PAUSED)
         if report.level == Level.OK:
             self._last_logged = ""
         elif report.message:
             self.log_once(report.message)
-        self._publish_report(report, self.values())
+        self._publish_report(report, self.values() | {"paused": int(self.is_paused)})
 
     def _publish_report(self, report: Report, values: dict[str, object]) -> None:
         status = status_message(self.get_fully_qualified_name(), report, values)
@@ -166,6 +206,9 @@ class FrameConsumer(WorkerNode):
     @abstractmethod
     def process(self, frame: Frame) -> None: ...
 
+    def pass_over(self, frame: Frame) -> None:
+        """In place of `process`, while it is paused."""
+
     def work(self) -> None:
         while not self.stopping.is_set():
             self._process_next(timeout_s=0.25)
@@ -180,6 +223,6 @@ class FrameConsumer(WorkerNode):
     def _process_next(self, timeout_s: float) -> None:
         try:
             if frame := self._inbox.take(timeout_s):
-                self.process(frame)
+                (self.pass_over if self.is_paused else self.process)(frame)
         except BadImageError as error:
             self.refuse(error)

@@ -26,7 +26,7 @@ from weed_tools.doctor.robot import Robot
 _CHECK = "parameters"
 _KINDS = [kind for kinds in SETTINGS.values() for kind in kinds]
 _FIELDS = {about.name: (kind, about) for kind in _KINDS for about in fields_of(kind)}
-_OF_EVERY_NODE = ("use_sim_time", "start_type_description_service")
+_OF_EVERY_NODE = ("autostart", "use_sim_time", "start_type_description_service")
 _NOT_TEXT = re.compile(r"true|false|yes|no|on|off|y|n|[-+]?\d*\.\d+", re.IGNORECASE)
 
 
