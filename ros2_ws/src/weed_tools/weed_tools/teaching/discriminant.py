@@ -11,8 +11,8 @@ import numpy as np
 from weed_core.inference.head import Floats, Head, Indices
 
 MAX_CENTRES = 200  # of a class
-# Ten photos a class cannot show all ways in which plants vary.
-_MIN_UNIT_SHARE = 0.2
+# Ten photos a class cannot show all ways in which plants vary. Hundreds show most.
+_PHOTOS, _MIN_UNIT_SHARES = (80, 400), (0.2, 0.05)
 # A stranger often resembles one photo of a class, but seldom the class as a whole too.
 _PULL = 1.0
 
@@ -30,7 +30,7 @@ def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head
     residuals = rows - means[owners]
 
     trained = sum(len(indices) == 1 for indices in members)
-    unit_share = max(_MIN_UNIT_SHARE, trained / count)
+    unit_share = max(float(np.interp(len(classes), _PHOTOS, _MIN_UNIT_SHARES)), trained / count)
     scatter = residuals.T @ residuals / max(1, len(rows) - count)
     covariance = unit_share * np.eye(len(scatter)) + (1 - unit_share) * scatter
     # Measured from the middle, the logits stay small enough for float32.

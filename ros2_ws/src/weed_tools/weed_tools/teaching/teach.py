@@ -45,14 +45,15 @@ from weed_tools.teaching.views import Viewer
 
 MIN_PHOTOS = 2
 MAX_PHOTOS = 500  # of a class; more are sampled
-REJECTED_SHARE = 0.01
+REJECTED_SHARE = 0.005
 _MIN_VIEWS, _MAX_VIEWS, _VIEWS_IN_ALL = 4, 16, 1400
 _MAX_SIDE = 4  # of a photo, in the network's sides: its plant may fill only a part
 _FOLDS = 5
 # The folds' heads lack photos, so a temperature fitted to them leaves the whole head too modest.
 _FOLD_PESSIMISM = 0.7
-# They also find photos stranger than it will, so the strangest one sets no limit, unless few tell.
-_MAX_SHARE_OF_ONE = 0.025
+# They also find photos stranger than it will, the more so the fewer there are. So about this many
+# photos more are given up, but of a handful none.
+_SPARE_PHOTOS, _MAX_SPARE_SHARE = 1.4, 0.03
 _STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
 # Photos of only a few of a model's classes say too little to flatten the others' scores.
 _USUAL_TEMPERATURE = 10.0
@@ -95,7 +96,7 @@ def teach(
 
     strays = _strays(held_out, classes)
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
-    rejected_share = REJECTED_SHARE + min(1 / len(classes), _MAX_SHARE_OF_ONE)
+    rejected_share = REJECTED_SHARE + min(_SPARE_PHOTOS / len(classes), _MAX_SPARE_SHARE)
     limit, limits = familiar_limit(held_out, classes, rejected_share), head.max_distance.copy()
     limits[taught] = np.maximum(limits[taught], limit)
     limits[limits == 0] = limit

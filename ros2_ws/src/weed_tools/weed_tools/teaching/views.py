@@ -15,7 +15,7 @@ from weed_tools.teaching.augment import AUGMENTATIONS, STORED_SCALE
 # The robot's boxes fit their plants, so its pictures vary less in size and place than photos do.
 _IN_A_BOX = replace(AUGMENTATIONS["field"], zoom=(0.8, 1.1), max_shift=0.04)
 _RIMS = 0.005, 0.035  # of the side: outlines may be tight or loose
-_SHARPNESS = 0.2, 0.8  # a plant in a frame has fewer pixels than the network takes
+_SHARPNESS = 0.35, 0.9  # a plant in a frame has fewer pixels than the network takes
 _GRAIN_SIDES, _MAX_GRAIN = (6, 20, 50, 110), 0.16
 _SOIL_LEVELS, _BROWNNESS_BGR = (50, 170), np.array([-0.3, -0.03, 0.3])
 # For a view as in a frame: whether it is on other soil, and whether it has few pixels.
