@@ -14,8 +14,12 @@ from weed_core.inference.head import ClassScores, Floats, Head, Indices, apply_h
 _FINAL_AXES = 32
 _SPECIES_WEIGHT = 0.7
 _FOLDS = 5
+# Held-out photos share the training photos' days, and the distance is keen on light. So the limit
+# also lets them through in other light, but for this many times the share. A lower number would
+# let most strangers through too.
+_RELIT_SHARES = 4
 
-# Embeddings as (views, photos, width), the first view being the photo itself, and their classes.
+# Embeddings as (views, photos, width), the photo as it is and in other light, and their classes.
 Embedded = tuple[Floats, Indices]
 
 
@@ -35,17 +39,23 @@ def calibrate(
 
     head = head_from(*train)
     if val is not None:
-        (embeddings, *_), truths = val
-        head = replace(head, temperature=fit_temperature(logits_of(head, embeddings), truths))
-        class_scores = apply_head(head, embeddings)
+        views, truths = val
+        head = replace(head, temperature=fit_temperature(logits_of(head, views[0]), truths))
+        by_view = [apply_head(head, view) for view in views]
     else:
         views, classes = train
         splitter = StratifiedKFold(min(_FOLDS, np.bincount(classes).min()))
-        folds = list(splitter.split(classes, classes))
-        parts = [apply_head(head_from(views[:, a], classes[a]), views[0, b]) for a, b in folds]
-        class_scores = ClassScores(*map(np.concatenate, zip(*parts, strict=True)))
+        folds = [
+            (head_from(views[:, a], classes[a]), b) for a, b in splitter.split(classes, classes)
+        ]
+        parts = ([apply_head(fitted, view[held]) for fitted, held in folds] for view in views)
+        by_view = [ClassScores(*map(np.concatenate, zip(*each, strict=True))) for each in parts]
         truths = np.concatenate([classes[held] for _, held in folds])
-    limit = familiar_limit(class_scores, truths, rejected_share)
+    plain, *relit = by_view
+    limit = max(
+        familiar_limit(plain, truths, rejected_share),
+        *(familiar_limit(each, truths, min(1, _RELIT_SHARES * rejected_share)) for each in relit),
+    )
     return replace(head, max_distance=np.full_like(bias, limit))
 
 

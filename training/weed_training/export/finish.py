@@ -38,10 +38,11 @@ def finish(net: Net, train: Pool, val: Pool, recipe: Recipe) -> tuple[bytes, Hea
     def embedded(network: Network, pool: Pool) -> Embedded:
         assert pool.classes is not None
         sample, random = sample_of(pool.classes), np.random.default_rng(0)
-        views = [(pool.pictures[i] for i in sample)]
-        # Without this view, a shadow or a little blur would make every plant unknown.
-        if pool is train:
-            views.append(_OTHER_LIGHT(pool.pictures[i], recipe.size, random) for i in sample)
+        # Without the second view, a shadow or a little blur would make every plant unknown.
+        views = [
+            (pool.pictures[i] for i in sample),
+            (_OTHER_LIGHT(pool.pictures[i], recipe.size, random) for i in sample),
+        ]
         rows = [np.concatenate(list(embed(network, prepare, view))) for view in views]
         return np.stack(rows), pool.classes[sample]
 
