@@ -37,7 +37,7 @@ _FAMILIES = ("yolov8n", "yolo11n", "yolo26n")
 _SIZE_PX, _TILE_PX, _TILES, _MIN_PLANT_PX = 320, 96, 1200, 12
 # Briefly trained models are sure of little, so they are compared at the highest sensitivity.
 _KEEN_SCORE = 0.05
-_ROUNDS = 3
+_ROUNDS = 5
 # Our boxes are whole pixels, and a mask's logit may be zero but for rounding.
 _MAX_BOX_GAP_PX, _MAX_SCORE_GAP, _MAX_WRONG_SHARE = 0.51, 1e-4, 1e-4
 
@@ -87,7 +87,7 @@ def run(_: list[Path]) -> bool:
 
 
 def _measure(peers: Peers, export: Export, frames: list[Pixels]) -> tuple[Agreement, float, float]:
-    """Both are timed with default settings on one thread, at 1280 x 720, by their best round."""
+    """Times are the best round's processor time, with default settings, at 1280 x 720."""
     settings = PipelineSettings(str(export.path), threads=1, backend=ONNXRUNTIME)
     keen = open_detector(replace(settings, min_plant_fraction=0, sensitivity=1))
     peers("predicting.predict", export.path, _FRAMES, _KEEN_SCORE, _ANSWERS)
@@ -99,8 +99,8 @@ def _measure(peers: Peers, export: Export, frames: list[Pixels]) -> tuple[Agreem
     pipeline = Pipeline(settings)
     times_ms = [
         (
-            take_turn(pipeline, lambda: frames[1:2], 0).wall_ms,
-            peers("predicting.turn", export.path, _FRAMES, 1)[0],
+            take_turn(pipeline, lambda: frames[1:2], 0).cpu_ms,
+            peers("predicting.turn", export.path, _FRAMES, 1)[1],
         )
         for _ in range(_ROUNDS)
     ]
@@ -148,6 +148,7 @@ def _exports() -> list[Export]:
         Export("yolo11n", "segment", {"imgsz": 640}),
         Export("yolo11n", "segment", {"imgsz": (224, 352)}),
         Export("yolo11n", "detect", {"imgsz": _SIZE_PX, "quantize": 16}),
+        Export("yolo11n", "detect", {"imgsz": _SIZE_PX, "batch": 2}),
     ]
 
 

@@ -163,7 +163,9 @@ def candidates_of(outputs: Outputs, classes: int, min_score: float) -> Candidate
 def misfits(corners: Floats, others: Floats) -> Floats:
     """(boxes, others): how far the edges lie apart, in sides. Near 0, that is 1 minus the IoU."""
     sides = np.tile(np.maximum(corners[:, 2:] - corners[:, :2], 1), 2)
-    return np.asarray((np.abs(corners[:, None] - others) / sides[:, None]).sum(axis=2))
+    # An edge at a time is several times faster than a third axis.
+    edges = zip(corners.T, others.T.copy(), sides.T, strict=True)
+    return np.asarray(sum(np.abs(mine[:, None] - its) / side[:, None] for mine, its, side in edges))
 
 
 def _describe(network: Network, properties: Mapping[str, str]) -> YoloExport:
