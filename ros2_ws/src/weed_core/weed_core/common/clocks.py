@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from weed_core.common.topics import CAMERA_INFO, FIX, IMAGE, ODOMETRY, stamp_ns_of
 
+# From 2001 to 2286. Other stamps count from the start of a recording or of a device.
+DATE_STAMPS = 1e9, 1e10
 TIMING = "timing"  # in place of a topic's name, for a StampTiming among messages
 _MS = 10**6
 # How much more than the odometry a topic may lag by its latency alone.

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from weed_core.common.clocks import DATE_STAMPS
 from weed_core.common.errors import WeedscoutError
 
 Tags = Mapping[int, Any]
@@ -19,8 +20,6 @@ _USUAL_SIGMA_M = 5.0
 # An equivalent focal length gives the same view along the diagonal of 36 x 24 mm.
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 _SENSOR_DIAGONALS_MM = 2, 70
-# From 2001 to 2286. A clock that was never set begins before that.
-_DATES_S = 1e9, 1e10
 _MM_IN_UNIT = {2: 25.4, 3: 10.0, 4: 1.0}
 # What a damaged or careless writer leaves in a tag raises these.
 _MALFORMED = ArithmeticError, AttributeError, LookupError, TypeError, ValueError
@@ -57,7 +56,7 @@ def read_tags(photo: Image.Image) -> PhotoTags:
     except (*_MALFORMED, OSError, SyntaxError):
         return PhotoTags()
     taken_s = _taken_s(gps, camera)
-    is_date = taken_s and _DATES_S[0] < taken_s < _DATES_S[1]
+    is_date = taken_s and DATE_STAMPS[0] < taken_s < DATE_STAMPS[1]
     return PhotoTags(_position(gps), taken_s if is_date else None, _ground_m2(camera, photo.size))
 
 

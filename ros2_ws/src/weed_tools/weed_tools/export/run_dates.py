@@ -10,10 +10,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.common.clocks import DATE_STAMPS
 from weed_core.runs.survey import Numbers, Survey
 
-# From 2001 to 2286. Other stamps count from the start of a recording or of the computer.
-_DATE_STAMPS = (1e9, 1e10)
 # Smaller steps are left as they are: ahead, a recording may have been paused.
 _STEP_BACK_S, _STEP_AHEAD_S = 60, 3000
 # A robot that stands records no poses, but its frames go on, if perhaps more slowly.
@@ -147,6 +146,6 @@ def _true_steps_s(stamps: Numbers, frames: Numbers, sensors: dict[str, Numbers])
 def _trusted(stamps: Numbers, firsts: NDArray[np.intp]) -> int | None:
     """A record by the last clock that gave dates. A stray stamp or two are no clock."""
     lengths = np.diff(firsts, append=len(stamps))
-    is_date = (_DATE_STAMPS[0] < stamps[firsts]) & (stamps[firsts] < _DATE_STAMPS[1])
+    is_date = (DATE_STAMPS[0] < stamps[firsts]) & (stamps[firsts] < DATE_STAMPS[1])
     trusted = firsts[is_date & (lengths >= min(_MIN_RECORDS_OF_A_CLOCK, lengths.max()))]
     return int(trusted[-1]) if len(trusted) else None
