@@ -16,7 +16,9 @@ from weed_sim.earth import FieldSite
 from weed_station.commands.radio import radio_settings
 from weed_station.commands.station import station as group
 from weed_station.database import open_database
-from weed_station.password import PASSWORD_VARIABLE, read_password
+from weed_tools.web.website import read_password
+
+PASSWORD_VARIABLE = "WEEDSCOUT_STATION_PASSWORD"
 
 
 @pytest.fixture(autouse=True)
@@ -104,12 +106,12 @@ def test_it_does_not_start_wrongly(options, message):
 
 
 def test_a_password_is_one_long_line(tmp_path, monkeypatch):
-    assert read_password(None) is None
+    assert read_password(None, PASSWORD_VARIABLE) is None
     monkeypatch.setenv(PASSWORD_VARIABLE, "")
     with pytest.raises(WeedscoutError, match="12 to 256"):
-        read_password(None)
+        read_password(None, PASSWORD_VARIABLE)
     (path := tmp_path / "password").write_bytes("\ufeffgrüne Wiese 12\r\n\r\n".encode())
-    assert read_password(path) == "grüne Wiese 12"
+    assert read_password(path, PASSWORD_VARIABLE) == "grüne Wiese 12"
     for bad in (
         b"short",
         b"one long line\nand another",
@@ -118,7 +120,7 @@ def test_a_password_is_one_long_line(tmp_path, monkeypatch):
     ):
         path.write_bytes(bad)
         with pytest.raises(WeedscoutError, match="one line"):
-            read_password(path)
+            read_password(path, PASSWORD_VARIABLE)
 
 
 def test_radio_settings_come_from_the_robots_file_unless_given(tmp_path):

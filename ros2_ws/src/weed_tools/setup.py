@@ -8,6 +8,6 @@ setup(
         ("share/ament_index/resource_index/packages", ["resource/weed_tools"]),
         ("share/weed_tools", ["package.xml"]),
     ],
-    package_data={"weed_tools": ["export/report/templates/*", "py.typed"]},
+    package_data={"weed_tools": ["export/report/templates/*", "*/static/*", "py.typed"]},
     entry_points={"console_scripts": ["weedscout = weed_tools.cli.main:main"]},
 )

@@ -4,11 +4,18 @@ from typing import Annotated, Any
 import typer
 
 from weed_core.common.errors import needs_extra
-from weed_station import HOME
+from weed_station import HOME, SITE
 from weed_station.commands.radio import radio_settings, with_radio_options
 from weed_station.commands.robots import add_robot, new_key, retire
 from weed_station.commands.runs import import_runs
-from weed_station.password import MIN_LENGTH, PASSWORD_VARIABLE, read_password
+from weed_tools.cli.page_options import (
+    CertificateOption,
+    HostOption,
+    PortOption,
+    PrivateKeyOption,
+    password_option,
+)
+from weed_tools.web.website import ServerSettings, read_password
 
 station = typer.Typer(invoke_without_command=True, rich_markup_mode=None)
 for command in (add_robot, new_key, retire):
@@ -28,24 +35,11 @@ def _station(
             help="A SQLite file, or a postgresql:// URL.",
         ),
     ] = f"{HOME}/station.db",
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 is every network, and needs a password.")
-    ] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8080,
-    password_file: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            help=f"The page's password, of {MIN_LENGTH} characters or more; "
-            f"or set {PASSWORD_VARIABLE}.",
-        ),
-    ] = None,
-    certificate: Annotated[
-        Path | None, typer.Option(metavar="FILE.pem", help="Serve HTTPS with it.")
-    ] = None,
-    private_key: Annotated[
-        Path | None, typer.Option(metavar="FILE.pem", help="The certificate's key.")
-    ] = None,
+    host: HostOption = "127.0.0.1",
+    port: PortOption = 8080,
+    password_file: Annotated[Path | None, password_option(SITE)] = None,
+    certificate: CertificateOption = None,
+    private_key: PrivateKeyOption = None,
     params: Annotated[
         Path | None,
         typer.Option(metavar="robot.yaml", help="Its radio settings, where no option is given."),
@@ -56,7 +50,8 @@ def _station(
     context.obj = database
     if not context.invoked_subcommand:
         with needs_extra("station"):
-            from weed_station.serving import ServerSettings, serve
+            from weed_station.serving import serve
 
-        site = ServerSettings(host, port, read_password(password_file), certificate, private_key)
+        password = read_password(password_file, SITE.password_variable)
+        site = ServerSettings(host, port, password, certificate, private_key)
         serve(database, site, radio_settings(params, radio_options))

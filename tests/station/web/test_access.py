@@ -3,7 +3,7 @@ import time
 import pytest
 from fastapi.testclient import TestClient
 
-from weed_station.web import access
+from weed_tools.web import access
 
 PASSWORD = "häck & hoe=1+1"
 PRIVATE = ["/api/now", "/api/overview", "/download/totals.csv", "/static/main.js", "/nothing"]
@@ -63,7 +63,7 @@ def test_wrong_tries_are_limited_and_sessions_end(small_farm, monkeypatch):
 
 
 def test_odd_forms_are_refused(visitor):
-    assert log_in(visitor, "x" * access.MAX_FORM_BYTES).status_code == 413
+    assert log_in(visitor, "x" * access.MAX_BODY_BYTES).status_code == 413
     assert visitor.post("/login", content=b"\xff=%&password=%ff").status_code == 403
 
 

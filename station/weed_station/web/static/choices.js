@@ -1,6 +1,7 @@
 // The period and the layer that the user has chosen. Days are those of the browser's time zone.
 
-import { byId, day, kindName, offer, runName } from "./text.js";
+import { kindName, runName } from "./names.js";
+import { byId, day, offer } from "./text.js";
 
 const LAYERS = [
   [{ role: "weed" }, "All weeds"],

@@ -1,8 +1,7 @@
 // Totals and alerts.
 
-import {
-  byId, counted, element, figure, geoLink, kindName, length, moment, quiet, show, swatch, table,
-} from "./text.js";
+import { geoLink, kindName } from "./names.js";
+import { byId, counted, element, figure, length, moment, quiet, show, swatch, table } from "./text.js";
 
 const UNITS = [[false, "Plants"], [true, "Tiles"], [null, "Plants or tiles"]];
 

@@ -1,7 +1,8 @@
 // What the map's colours mean, and what it leaves out.
 
 import { ALERT, CLEAN, INK, isDoubtful, NO_FIGURE, RAMP, seenShare, TRACK, UNKNOWN } from "./painting.js";
-import { byId, element, figure, length, roundDown, runName, show, swatch } from "./text.js";
+import { runName } from "./names.js";
+import { byId, element, figure, length, roundDown, show, swatch } from "./text.js";
 
 const MAX_RUNS_NOTED = 3;
 const SCALE_PX = 130;

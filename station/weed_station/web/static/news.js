@@ -1,6 +1,7 @@
 // Watch-list alerts that have come since the user last dismissed any, whatever the period.
 
-import { byId, element, figure, kindName, show } from "./text.js";
+import { kindName } from "./names.js";
+import { byId, element, figure, show } from "./text.js";
 
 const KEY = "weedscout alerts seen";
 let seenS;

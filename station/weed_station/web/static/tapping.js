@@ -2,7 +2,8 @@
 
 import { describeAlert } from "./counts.js";
 import { cellBox, isTelling } from "./painting.js";
-import { counted, element, figure, geoLink, kindName, length, measure, quiet, runName } from "./text.js";
+import { geoLink, kindName, runName } from "./names.js";
+import { counted, element, figure, length, measure, quiet } from "./text.js";
 
 const [MARKER_PX, PLANT_PX] = [14, 8];
 

@@ -7,7 +7,7 @@ const KEYS = {
   "+": [0, 0, 2], "-": [0, 0, 0.5],
 };
 
-/** `move(from, to, factor)` brings the ground at `from` to `to`, and magnifies it. */
+/** `move(from, to, factor)` brings what is at `from` to `to`, and magnifies it. */
 export function watchGestures(canvas, { move, tap }) {
   const fingers = new Map();
   let travelPx = 0;

@@ -66,16 +66,3 @@ export function roundDown(value) {
   const power = 10 ** Math.floor(Math.log10(value));
   return power * ([5, 2].find((step) => step * power <= value) ?? 1);
 }
-
-export function kindName({ label, role }) {
-  if (role === "unknown") return "Unknown plants";
-  return (label ?? "Not named yet") + ({ suspected: " (suspected)", crop: " (crop)" }[role] ?? "");
-}
-
-export const runName = (run) =>
-  [moment(run.start_s), run.robot, run.is_imported && "imported"].filter(Boolean).join(", ");
-
-export function geoLink({ latitude, longitude }) {
-  const degrees = [latitude.toFixed(6), longitude.toFixed(6)];
-  return element("a", { href: `geo:${degrees}` }, degrees.join(", "));
-}

@@ -1,0 +1,1 @@
+"""The server, login and styles that the robot's page and the station's share."""
