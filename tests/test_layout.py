@@ -27,6 +27,8 @@ NOT_ON_THE_ROBOT = {"onnx", "isoxml", "jinja2", "pyogrio", "pyproj", "rasterio",
 NOT_ON_THE_ROBOT |= {"RPi", "SX127x"}
 # Nor has the extra heic.
 NOT_ON_THE_ROBOT |= {"pillow_heif"}
+# The page is an extra too.
+NOT_ON_THE_ROBOT |= {"fastapi", "pydantic", "starlette", "uvicorn"}
 # JetPack brings it.
 NOT_ON_THE_ROBOT |= {"tensorrt"}
 
@@ -41,7 +43,7 @@ MAY_IMPORT = {
     "weed_sim": ("weed_core",),
     "weed_tools": ("weed_core", "weed_sim"),
     "weed_perception": ("weed_core", "weed_msgs", "rclpy"),
-    "weed_bringup": ("weed_core", "weed_msgs", "rclpy", "weed_perception"),
+    "weed_bringup": ("weed_core", "weed_msgs", "rclpy", "weed_perception", "weed_tools"),
     "weed_training": ("weed_core", "weed_tools", "torch"),
     "weed_station": ("weed_core", "weed_tools"),
 }

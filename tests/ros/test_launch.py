@@ -53,6 +53,14 @@ def transform(program):
     return frames, np.block([[yaw @ pitch @ roll, np.c_[pose[:3]]], [0, 0, 0, 1]])
 
 
+def test_the_page_is_a_process_that_the_robot_can_do_without(launch):
+    for chosen in (launch(page="true"), launch("page: {ros__parameters: {page: true}}")):
+        assert {name: program.is_vital for name, program in chosen.items()} == {
+            "robot": True,
+            "page": False,
+        }
+
+
 def test_the_recorder_is_a_process_only_when_the_nodes_are(launch):
     from weed_perception import NODE_NAMES
 

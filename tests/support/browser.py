@@ -1,4 +1,4 @@
-"""The station's page in a real Chromium."""
+"""A page in a real Chromium."""
 
 import shutil
 import socket

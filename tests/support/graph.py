@@ -64,7 +64,7 @@ class Graph:
         self.processes = []
 
     def start(self, name="robot", ros_arguments=(), wrapper=(), **parameters):
-        package = "weed_bringup" if name == "robot" else "weed_perception"
+        package = "weed_bringup" if name in ("robot", "page") else "weed_perception"
         arguments = [*wrapper, INSTALL / package / "lib" / package / name]
         arguments += ["--ros-args", "--params-file", PARAMS_FILE, *ros_arguments]
         for key, value in ({"run_dir": ""} | parameters).items():

@@ -11,12 +11,17 @@
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>ros2run</exec_depend>
+  <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
   <exec_depend>tf2_ros</exec_depend>
   <exec_depend>weed_core</exec_depend>
+  <exec_depend>weed_msgs</exec_depend>
   <exec_depend>weed_perception</exec_depend>
   <exec_depend>weed_tools</exec_depend>
   <!-- Not rviz2: it would bring a desktop onto every robot. -->

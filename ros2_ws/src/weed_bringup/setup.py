@@ -13,6 +13,10 @@ setup(
         ("share/weed_bringup/urdf", ["urdf/robot.urdf"]),
     ],
     entry_points={
-        "console_scripts": ["health = weed_bringup.health:main", "robot = weed_bringup.robot:main"]
+        "console_scripts": [
+            "health = weed_bringup.health:main",
+            "page = weed_bringup.page:main",
+            "robot = weed_bringup.robot:main",
+        ]
     },
 )

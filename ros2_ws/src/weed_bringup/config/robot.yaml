@@ -95,7 +95,7 @@
     run_dir: "~/weedscout-runs/drive"
     # Save annotated pictures in run_dir too.
     save_pictures: true
-    # Disk space in run_dir for photos of plants to name or check. From 0 to 500.
+    # Disk space in run_dir for photos of plants, and as much for whole frames. From 0 to 500.
     keep_mb: 50.0
 
 /**/bridge:
@@ -189,3 +189,20 @@
     jpeg_quality: 90
     # Recording stops with this much of the disk left. From 10 to 1000000000.
     min_free_mb: 1000.0
+
+/**/page:
+  ros__parameters:
+    # Serve the robot's page.
+    page: false
+    # 0.0.0.0 is every network, and needs a password.
+    page_host: "127.0.0.1"
+    # 0 picks a free one. From 0 to 65535.
+    page_port: 8081
+    # Holds a password of 12 characters or more; or set WEEDSCOUT_PAGE_PASSWORD.
+    page_password_file: ""
+    # A PEM file to serve HTTPS with.
+    page_certificate: ""
+    # The certificate's key.
+    page_private_key: ""
+    # Holds the taps, their photos, and the models that they taught.
+    page_dir: "~/weedscout-runs/field"

@@ -13,7 +13,7 @@ from weed_bringup.frames import mount_arguments, prefix_of
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import temporary_file
 from weed_core.geometry.mounting import Mounting
-from weed_core.robot.node_settings import CameraSettings
+from weed_core.robot.node_settings import CameraSettings, PageSettings
 from weed_perception import NODE_NAMES
 from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
 from weed_perception.runtime.parameters import declare
@@ -38,6 +38,9 @@ def programs(
         mounting, frame_id = declare(camera, Mounting), declare(camera, CameraSettings).frame_id
         clock = [{"use_sim_time": True}] if camera.get_parameter("use_sim_time").value else []
     chosen = _robot(is_true(given, "composed"), namespace, files, remapping(given))
+    with stand_in("page", namespace, files) as page:
+        if declare(page, PageSettings).page:  # the robot drives on without it
+            chosen.append(Program("weed_bringup", "page", files))
     if is_true(given, "mount_tf") and (mounts := mount_arguments(mounting, frame_id)):
         if advice := _what_to_install("tf2_ros"):  # the mapper needs no TF, so the robot drives on
             warn(f"The camera's mount is not on TF: {advice}")

@@ -7,11 +7,15 @@ from pathlib import Path
 from weed_core.common.process import configure_libraries
 
 
-def run(*names: str) -> None:
-    """Run the named nodes in this process, each after those that it gets frames from."""
+def configure_process() -> None:
     configure_libraries()
     profiles = Path(__file__).with_name("fastdds.xml")
     os.environ.setdefault("FASTRTPS_DEFAULT_PROFILES_FILE", str(profiles))
+
+
+def run(*names: str) -> None:
+    """Run the named nodes in this process, each after those that it gets frames from."""
+    configure_process()
     from weed_perception.process import run_nodes
 
     sys.exit(run_nodes(names))

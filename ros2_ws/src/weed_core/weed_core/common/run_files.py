@@ -4,7 +4,7 @@ RUN_FILE = "weedscout-run.json"
 SURVEY_FILE = "survey.jsonl"
 DETECTIONS_FILE = "detections.jsonl"
 PHOTO_TABLE_FILE = "photos.csv"
-ANNOTATED, MASKS = "annotated", "masks"
+ANNOTATED, MASKS, FRAME_SAMPLES = "annotated", "masks", "frames"
 PLANTS, SUSPECTED_PLANTS, SHEETS = "plants", "suspected", "contact-sheets"
 # Below PLANTS: those that the model was not sure of, and a sample of each species that it was.
 UNNAMED, UNCHECKED = "unnamed", "unchecked"

@@ -94,6 +94,10 @@ def write_photo(path: Path, pixels: Pixels, jpeg_quality: int = 95) -> None:
     write_atomically(path, content.data)
 
 
+def as_jpeg(pixels: Pixels, quality: int) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def _load_heif_reader() -> None:
     """It turns a photo as the container says and clears the EXIF turn, which only repeats that."""
     with needs_extra("heic"):

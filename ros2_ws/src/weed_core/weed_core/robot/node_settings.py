@@ -61,7 +61,7 @@ class RecordingSettings:
     )
     save_pictures: bool = setting(True, "Save annotated pictures in run_dir too.")
     keep_mb: float = setting(
-        KEEP_MB, "Disk space for photos of plants to name or check.", (0.0, 500.0)
+        KEEP_MB, "Disk space for photos of plants, and as much for whole frames.", (0.0, 500.0)
     )
 
 
@@ -77,6 +77,21 @@ class RecorderSettings:
     )
 
 
+@dataclass(frozen=True)
+class PageSettings:
+    page: bool = setting(False, "Serve the robot's page.")
+    page_host: str = setting("127.0.0.1", "0.0.0.0 is every network, and needs a password.")
+    page_port: int = setting(8081, "0 picks a free one.", (0, 65535))
+    page_password_file: str = setting(
+        "", "Holds a password of 12 characters or more; or set WEEDSCOUT_PAGE_PASSWORD."
+    )
+    page_certificate: str = setting("", "A PEM file to serve HTTPS with.")
+    page_private_key: str = setting("", "The certificate's key.")
+    page_dir: str = setting(
+        "~/weedscout-runs/field", "Holds the taps, their photos, and the models that they taught."
+    )
+
+
 SETTINGS = {
     "camera": (CameraSettings, PlayingSettings, CaptureSettings, Mounting),
     "enhancer": (EnhancerSettings,),
@@ -84,4 +99,5 @@ SETTINGS = {
     "bridge": (BoardSettings, RadioSettings, LinkSettings, AlarmSettings),
     "sprayer": (SprayerSettings,),
     "recorder": (RecorderSettings,),
+    "page": (PageSettings,),
 }

@@ -25,6 +25,7 @@ from weed_core.imaging.photos import write_photo
 from weed_core.mapping.records import PhotoRecord
 from weed_core.pipeline import Pipeline
 from weed_core.runs.folders import FORMAT_VERSION
+from weed_core.runs.frame_samples import FrameSampler
 from weed_core.runs.groups import Grouper
 from weed_core.runs.lineage import describe_model
 from weed_core.runs.photo_table import PhotoTable
@@ -109,6 +110,8 @@ class RunWriter:
         if self.has_begun:
             self._lines.close()
             with self._noting_faults():
+                self._frame_samples.finish()
+            with self._noting_faults():
                 self.photos.write(self.folder / PHOTO_TABLE_FILE)
                 self._to_name = self._grouper.group()
 
@@ -125,6 +128,7 @@ class RunWriter:
         self._lines = Journal(self.folder / DETECTIONS_FILE)
         self._grouper = Grouper(self.folder)
         self._collector = SampleCollector(self.folder, self._keep_mb, self._grouper.expect)
+        self._frame_samples = FrameSampler(self.folder, self._keep_mb)
         self.has_begun = True
 
     def _write(self, frame: Frame, detections: Detections) -> None:
@@ -147,7 +151,7 @@ class RunWriter:
         if has_room:
             self._collector.keep_samples(frame, detections, self._pipeline)
         if self._pictures and free >= _MIN_FREE_FOR_PICTURES:
-            self._write_picture(frame, detections)
+            self._write_picture(frame, detections, has_room)
 
     @contextmanager
     def _noting_faults(self) -> Iterator[None]:
@@ -164,13 +168,15 @@ class RunWriter:
             _write_description(self.folder, self._description)
             self._is_described = True
 
-    def _write_picture(self, frame: Frame, detections: Detections) -> None:
+    def _write_picture(self, frame: Frame, detections: Detections, has_room: bool) -> None:
         """Every photo gets one. Moving pictures get one a second, or they would fill the disk."""
         is_due = abs(frame.stamp_ns - self._last_picture_ns) >= _PICTURE_INTERVAL_NS
         if frame.is_photo or is_due or self.frames == 1:
             self._last_picture_ns = frame.stamp_ns
             path = self.folder / ANNOTATED / f"{frame.index:06d}.jpg"
             write_photo(path, annotate(frame.pixels, detections))
+            if has_room and self._keep_mb and not (detections.is_still or detections.fault):
+                self._frame_samples.offer(frame)
 
 
 def sequel_to(folder: Path) -> Path:

@@ -26,6 +26,7 @@ from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.channel import Channel
 from weed_perception.transport.conversions import header_at, link_message
 from weed_perception.transport.following import LATCHED, Follower
+from weed_perception.transport.reports import own_reports
 
 
 class BridgeNode(WorkerNode):
@@ -97,8 +98,5 @@ class BridgeNode(WorkerNode):
             self._vitals.note_position(fix[:2])
 
     def _note_reports(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            namespace, _, node = status.name.rpartition("/")
-            if status.hardware_id == "weedscout" and namespace == self.get_namespace().rstrip("/"):
-                values = {pair.key: pair.value for pair in status.values}
-                self._vitals.note_report(node, ord(status.level), values)
+        for node, status, values in own_reports(self, message):
+            self._vitals.note_report(node, ord(status.level), values)

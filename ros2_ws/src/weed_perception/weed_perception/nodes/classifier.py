@@ -1,24 +1,33 @@
 """Finds and names the plants in each frame."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
 from weed_msgs.msg import Detection, DetectionArray, OutlineArray, Suspect
 
 from weed_core.common.errors import WeedscoutError, describe
 from weed_core.common.topics import DETECTIONS_RUN, DETECTIONS_TOPIC, OUTLINES
 from weed_core.config.settings import build
 from weed_core.detection.annotate import annotate
+from weed_core.detection.detections import Detections
 from weed_core.detection.portrait import portrait
 from weed_core.imaging.frame import Frame
 from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
+from weed_core.robot.lifecycle import PAUSED
 from weed_core.robot.node_settings import RecordingSettings
+from weed_core.robot.preview import NEW_RUN, PAUSE, PREVIEW, STILL, draw_preview
 from weed_core.runs.appearance import AppearanceMatcher
+from weed_core.runs.frame_samples import JPEG_QUALITY
 from weed_core.runs.unknown_rate import UnknownRateMonitor
 from weed_core.runs.writing import RunWriter
+from weed_perception.nodes.preview import JpegPublisher
 from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
 from weed_perception.transport.channel import Channel
@@ -31,6 +40,8 @@ from weed_perception.transport.following import LATCHED
 
 _CHANGEABLE = ("model", "crop", "watch")
 _PLANTS_FOR_ADVICE = 500
+# With a fault, the mapper counts the ground as unseen and the sprayer closes.
+_PAUSED = Detections(np.zeros(0, np.int64), np.zeros((0, 4), np.int32), [], fault=PAUSED)
 
 
 class ClassifierNode(FrameConsumer):
@@ -39,19 +50,22 @@ class ClassifierNode(FrameConsumer):
         self._pipeline = self._wanted = self._load(declare(self, PipelineSettings, _CHANGEABLE))
         self._unknown_rate = UnknownRateMonitor(_PLANTS_FOR_ADVICE)
         self._tiles_seen = AppearanceMatcher()
-        recording = declare(self, RecordingSettings)
-        self._run = None
-        if recording.run_dir:
-            folder = Path(recording.run_dir).expanduser()
-            self._run = RunWriter(
-                folder, self._pipeline, recording.save_pictures, recording.keep_mb
-            )
+        self._recording = declare(self, RecordingSettings)
+        self._run = self._open_run()
+        self._closer = ThreadPoolExecutor(1)  # of runs, whose grouping can take seconds
+        self._wants_new_run = self._was_paused = False
         self._runs = self.create_publisher(String, DETECTIONS_RUN, LATCHED)
         self._is_announced = False
         self._outlines = self.create_publisher(OutlineArray, OUTLINES, RESULTS_DEPTH)
         self._detections = self.create_publisher(DetectionArray, DETECTIONS_TOPIC, RESULTS_DEPTH)
         self._annotated = channel.publisher(self, "weeds/image_annotated")
         self._suspects = self.create_publisher(Suspect, "weeds/suspects", RESULTS_DEPTH)
+        self._viewers = (
+            JpegPublisher(self, PREVIEW, draw_preview, quality=70, max_rate_hz=15),
+            JpegPublisher(self, STILL, lambda pixels, _: pixels, JPEG_QUALITY, max_rate_hz=4),
+        )
+        self.create_service(Trigger, NEW_RUN, self._ask_for_new_run)
+        self.create_service(SetBool, PAUSE, self._pause)
         self.add_on_set_parameters_callback(self._change)
 
     def warning(self) -> str:
@@ -66,14 +80,18 @@ class ClassifierNode(FrameConsumer):
         try:
             super().work()
         finally:
-            if self._run and self._run.has_begun:
-                self._run.close()
-                self.get_logger().info(self._run.summary())
+            for viewer in self._viewers:
+                viewer.close()
+            self._close(self._run)
+            self._closer.shutdown()
 
     def process(self, frame: Frame) -> None:
         if (wanted := self._wanted) is not self._pipeline:
             self._swap(wanted, frame)
-        detections = self._pipeline.process(frame)
+        if self._wants_new_run:
+            self._closer.submit(self._close, self._run)
+            self._run, self._is_announced, self._wants_new_run = self._open_run(), False, False
+        detections = self._detect(frame)
         if not self._is_announced:
             self._announce_run(frame)
         self._detections.publish(message := detections_message(frame, detections))
@@ -94,8 +112,44 @@ class ClassifierNode(FrameConsumer):
                     )
         if self._annotated.subscribers:
             self._annotated.publish(replace(frame, pixels=annotate(frame.pixels, detections)))
-        if self._run:
+        for viewer in self._viewers:
+            viewer.offer(frame, detections)
+        if self._run and detections is not _PAUSED:
             self._run.write(frame, detections)
+
+    def pass_over(self, frame: Frame) -> None:
+        """The picture goes on, for aiming the camera."""
+        self.process(frame)
+
+    def _detect(self, frame: Frame) -> Detections:
+        was_paused, self._was_paused = self._was_paused, self.is_paused
+        if self._was_paused:
+            return _PAUSED
+        if was_paused:  # A photo ends all tracks, whose plants may be far away by now.
+            self._pipeline.process(replace(frame, is_photo=True))
+        return self._pipeline.process(frame)
+
+    def _open_run(self) -> RunWriter | None:
+        recording = self._recording
+        if not recording.run_dir:
+            return None
+        folder = Path(recording.run_dir).expanduser()
+        return RunWriter(folder, self._pipeline, recording.save_pictures, recording.keep_mb)
+
+    def _close(self, run: RunWriter | None) -> None:
+        if run and run.has_begun:
+            run.close()
+            self.get_logger().info(run.summary())
+
+    def _ask_for_new_run(self, _: Any, response: Any) -> Any:
+        self._wants_new_run = response.success = self._run is not None
+        response.message = "" if response.success else "run_dir is empty, so no run is saved"
+        return response
+
+    def _pause(self, request: Any, response: Any) -> Any:
+        self.set_paused(request.data)
+        response.success = True
+        return response
 
     def _announce_run(self, frame: Frame) -> None:
         """Also without a run, since it tells the mapper that ids start anew."""

@@ -3,6 +3,7 @@
 import math
 import queue
 import time
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +17,7 @@ from weed_msgs.msg import DetectionArray, Mounting, Plant, Spraying
 from weed_core.common import topics
 from weed_core.common.clocks import ClockAligner
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.roles import ROLES, SUSPECTED
 from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
 from weed_core.common.topics import DETECTIONS_TOPIC
 from weed_core.mapping.mapper import Mapper
@@ -50,6 +52,9 @@ class MapperNode(WorkerNode):
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._run: str | None = None
         self._last_frame_s, self._jumps = math.inf, 0
+        self._run_roles: Counter[str] = Counter()
+        self._speed_m_s: float | None = None
+        self._speed_ns: int | None = None
         self._plants = self.create_publisher(Plant, topics.PLANTS, _DEPTH)
         self._folders = self.create_publisher(String, topics.RUN, LATCHED)
         self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
@@ -100,6 +105,9 @@ class MapperNode(WorkerNode):
             "on_earth": int(mapper.is_blind or not mapper.status),
             "saving": int(bool(self._run) and not mapper.log.fault),
         }
+        values |= {f"run_{role}": self._run_roles[role] for role in (*ROLES, SUSPECTED)}
+        if (speed_m_s := self._speed_m_s) is not None:
+            values["speed_m_s"] = f"{speed_m_s:.2f}"
         if (newest_ns := self._mapper.odometry.newest_ns) is not None:
             values["image_age_ms"] = round((newest_ns - self._mapper.stamp_ns) / 1e6)
         return values
@@ -141,9 +149,10 @@ class MapperNode(WorkerNode):
         self.health.count_frame((self.now_ns() - scene.stamp_ns) / 1e9)
 
     def _join(self, message: String) -> None:
-        """A classifier names its folder once. A second name means a restart, with new ids."""
+        """A classifier names each run's folder once. In a later run, ids start anew."""
         if self._run is not None:
             self._mapper.start_anew()
+            self._run_roles.clear()
         self._run = run = message.data
         if not run:
             return
@@ -164,6 +173,7 @@ class MapperNode(WorkerNode):
         if time.monotonic() - self._last_frame_s > _FLUSH_AFTER_S:
             self._last_frame_s = math.inf
             self._mapper.flush()
+        self._measure_speed()
         odometry = self._mapper.odometry
         if pose := odometry.newest:
             header = header_at(odometry.newest_ns or 0, odometry.frame_id)
@@ -171,6 +181,17 @@ class MapperNode(WorkerNode):
                 header, lambda: self._mapper.map_builder.density.window(pose.position)
             )
 
+    def _measure_speed(self) -> None:
+        """Since the last tick, so there is none while the odometry is silent."""
+        odometry, self._speed_m_s = self._mapper.odometry, None
+        before_ns, self._speed_ns = self._speed_ns, odometry.newest_ns
+        if before_ns and self._speed_ns and self._speed_ns > before_ns:
+            before, now = odometry.at(before_ns), odometry.newest
+            if before and now:
+                elapsed_s = (self._speed_ns - before_ns) / 1e9
+                self._speed_m_s = abs(now.position - before.position) / elapsed_s
+
     def _report_plant(self, found: CountedPlant) -> None:
+        self._run_roles[found.role] += 1
         self._plants.publish(plant_message(found, self._mapper.odometry.frame_id))
         self._display.add(found)

@@ -13,6 +13,7 @@ from weed_tools.cli.engine import engine
 from weed_tools.cli.enhance import enhance
 from weed_tools.cli.evaluate import evaluate
 from weed_tools.cli.group import group
+from weed_tools.cli.label import label
 from weed_tools.cli.map import map_runs
 from weed_tools.cli.scan import scan
 from weed_tools.cli.simulate import simulate
@@ -28,7 +29,7 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(_weedscout)
-    for command in (classify, scan, group, teach, enhance, evaluate, simulate, engine):
+    for command in (classify, scan, group, label, teach, enhance, evaluate, simulate, engine):
         app.command()(command)
     app.command("map")(map_runs)
     app.command()(doctor)
