@@ -181,7 +181,7 @@ def test_bad_examples_give_one_message_and_no_model(tmp_path, harm, options, cau
 
 def test_masks_are_not_taken_for_a_species(tmp_path):
     write_classes(tmp_path, 2, images=RED, masks=RED)
-    assert "names no species" in failure("teach", tmp_path, "--out", tmp_path / "m.onnx")
+    assert "0 for soil" in failure("teach", tmp_path, "--out", tmp_path / "m.onnx")
 
 
 def test_a_model_is_replaced_only_when_asked(tmp_path, colour_model):

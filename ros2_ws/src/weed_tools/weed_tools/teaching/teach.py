@@ -54,6 +54,8 @@ _FOLD_PESSIMISM = 0.7
 # They also find photos stranger than it will, the more so the fewer there are. So about this many
 # photos more are given up, but of a handful none.
 _SPARE_PHOTOS, _MAX_SPARE_SHARE = 1.4, 0.03
+# Between directions. Varied photos give 1 or more, but near copies would leave no room at all.
+_MIN_LIMIT = 0.9
 _STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
 # Photos of only a few of a model's classes say too little to flatten the others' scores.
 _USUAL_TEMPERATURE = 10.0
@@ -98,6 +100,7 @@ def teach(
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
     rejected_share = REJECTED_SHARE + min(_SPARE_PHOTOS / len(classes), _MAX_SPARE_SHARE)
     limit, limits = familiar_limit(held_out, classes, rejected_share), head.max_distance.copy()
+    limit = max(limit, _MIN_LIMIT) if head.pull else limit
     limits[taught] = np.maximum(limits[taught], limit)
     limits[limits == 0] = limit
     metadata = replace(
