@@ -15,7 +15,17 @@ from weed_core.imaging.photos import find_photos
 from weed_core.runs.example import TEST
 
 PEERS = "peers"  # all of GROUPS
-PARTS = ("enhance", "scaling", "commands", "graph", "mapping", "station", "training", "yolo")
+PARTS = (
+    "enhance",
+    "scaling",
+    "commands",
+    "graph",
+    "mapping",
+    "station",
+    "training",
+    "yolo",
+    "spraying",
+)
 
 
 def _photos(frames: str, split: str) -> list[Path]:

@@ -51,12 +51,22 @@ bridge=(-p radio:=rak3172 -p region:=EU868 -p frequency_mhz:=869.525 -p "radio_p
 bridge+=(-p "key_file:=$link/key" -p "outbox_dir:=$link/outbox")
 # Made-up weather has no place in a run of real frames.
 if [[ $has_board ]]; then bridge+=(-p "board_port:=$link/board"); fi
+# The simulated drive is sprayed, in its own time, with valves that nothing listens for.
+sprayer=()
+if [[ $has_board ]]; then
+  sprayer=(-p valves:=topic -p camera:use_sim_time:=true -p sprayer:use_sim_time:=true)
+  sprayer+=(-p "nozzles_left_m:=[-0.3, -0.2, -0.1, 0.0, 0.1, 0.2, 0.3, 0.4]" -p nozzle_widths_m:=0.1)
+  sprayer+=(-p nozzles_forward_m:=0.0 -p nozzle_flow_l_min:=0.2)
+  python -m tools.arm_demo &
+  started+=($!)
+fi
 
 # Parameters are YAML, and in single quotes any name stays text.
 text() { printf "'%s'" "${1//\'/\'\'}"; }
 "$robot" --ros-args --params-file ros2_ws/src/weed_bringup/config/robot.yaml \
   -p "source:=$(text "$SOURCE")" -p "model:=$(text "$MODEL")" \
-  -p "duration_s:=${DURATION:-60}" -p wait_for_source:=false -p run_dir:=runs/demo "${bridge[@]}"
+  -p "duration_s:=${DURATION:-60}" -p wait_for_source:=false -p run_dir:=runs/demo \
+  "${bridge[@]}" "${sprayer[@]}"
 kill "${started[1]}"
 wait "${started[1]}"
 mv "$link/station.db" runs/demo/

@@ -91,6 +91,7 @@ statuses = Table(
     *_key("robot", "session", "number"),
     *_whole("interval_s", "faults", "free_mb"),
     *_real("time_s", "latitude", "longitude", *SENSORS, "processor_c"),
+    Column("is_armed", Boolean),  # NULL without a sprayer
     Index("statuses_by_time", "robot", "time_s"),
 )
 

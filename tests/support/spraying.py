@@ -157,7 +157,8 @@ class Scores(NamedTuple):
     covered: float  # the share of those that are at least nine tenths wet
     clear_weeds: int  # within the boom and outside the buffer, if only just beside it
     clear_covered: float
-    edge_errors_m: np.ndarray  # from each real edge to an ideal one, and the other way
+    edge_errors_m: np.ndarray  # from each pulse's edges to the nearest ideal ones
+    ideal_errors_m: np.ndarray  # the other way, so that pulses which are missing count
     area_ratio: float
     crop_sprayed: float
 
@@ -166,7 +167,7 @@ def score(settings, boom, flowing, truth, weeds, crops):
     """Against a sprayer that knows those shapes and its true pose, and has no delay."""
     stamps_s = _even_stamps_s(truth)
     weed_tree, crop_tree = shapely.STRtree(weeds), shapely.STRtree(crops)
-    ideal, errors_m = [], []
+    ideal, errors_m, ideal_errors_m = [], [], []
     for ends, spans in zip(boom.ends, flowing, strict=True):
         places = truth.place(ends, stamps_s)
         lines, is_on = shapely.linestrings(as_pairs(places.T)), np.zeros(len(stamps_s), bool)
@@ -179,8 +180,10 @@ def score(settings, boom, flowing, truth, weeds, crops):
         wanted, got = (
             np.interp(s, stamps_s, way_m) for s in (edges_s, np.reshape(spans, (-1, 2)) / 1e9)
         )
+        got = got[got[:, 0] < way_m[-1]]  # the drive ends dead, which no valve could foresee
         gaps_m = np.abs(wanted[:, None] - got)
-        errors_m += [*gaps_m.min(axis=0, initial=1).ravel(), *gaps_m.min(axis=1, initial=1).ravel()]
+        errors_m += [*gaps_m.min(axis=0, initial=1).ravel()]
+        ideal_errors_m += [*gaps_m.min(axis=1, initial=1).ravel()]
     wet, least = strips(boom, flowing, truth), strips(boom, ideal, truth)
     areas_m2 = shapely.area(weeds)
     is_covered = areas_within(weeds, wet) >= 0.9 * areas_m2
@@ -193,6 +196,7 @@ def score(settings, boom, flowing, truth, weeds, crops):
         int(is_within.sum()),
         is_covered[is_within].mean(),
         np.array(errors_m),
+        np.array(ideal_errors_m),
         shapely.area(wet).sum() / shapely.area(least).sum(),
         areas_within(crops, wet).sum() / (shapely.area(crops).sum() or 1),
     )

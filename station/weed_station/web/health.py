@@ -48,7 +48,7 @@ _ROBOTS = (
     select(
         *robots.c["id", "name", "heard_s", "rssi_dbm", "snr_db", "packets", "missed"],
         robots.c["key"].is_(None).label("is_retired"),
-        *statuses.c[("time_s", "interval_s", "faults", *_READINGS)],
+        *statuses.c[("time_s", "interval_s", "faults", "is_armed", *_READINGS)],
         _FAULTS_BEFORE.scalar_subquery().label("faults_before"),
     )
     .outerjoin_from(robots, statuses, IS_CURRENT_STATUS)
@@ -77,6 +77,7 @@ def read_health(connection: Connection, silences: Silences, now_s: float) -> dic
         described.append(
             {name: getattr(row, name) for name in ("id", "name", "rssi_dbm", "snr_db", *_READINGS)}
             | {"state": state, "alarms": words, "refused": refused(row.id)}
+            | {"is_armed": None if state in (STOPPED, RETIRED) else row.is_armed}
             | {"silent_s": round(silent_s) if math.isfinite(silent_s) else None}
             | {"heard_s": row.heard_s, "packets": row.packets}
             | {"lost_share": row.missed / sent if sent else None}

@@ -43,9 +43,12 @@ def blocks(draw):
 faults, maybe_position = st.integers(0, 127).map(Fault), st.none() | positions
 readings = steps(-45, 130, 10), steps(0, 1, 1000), st.none(), steps(-40, 150, 1)
 free_mb = st.none() | st.integers(0, 10**7).map(lambda n: 10 * n)
+armed = st.none() | st.booleans()
 roles = st.sampled_from(["crop", "weed", "unknown", "suspected"])
 records = st.one_of(
-    st.builds(Status, scopes, counts, counts, counts, faults, maybe_position, *readings, free_mb),
+    st.builds(
+        Status, scopes, counts, counts, counts, faults, maybe_position, *readings, free_mb, armed
+    ),
     st.builds(Run, scopes, counts, st.booleans()),
     st.builds(Grid, scopes, positions, st.sampled_from([8, 16, 32])),
     st.builds(Species, scopes, kinds, st.text(max_size=15), roles),

@@ -75,3 +75,13 @@ def test_heat_and_a_full_disk(tmp_path, clock):
 def test_a_link_that_may_not_or_cannot_work_is_refused(tmp_path, clock, radio, cause):
     with pytest.raises(WeedscoutError, match=cause):
         RobotLink(RadioSettings("rak3172", **radio), LinkSettings(), working(tmp_path, clock))
+
+
+def test_a_sprayer_counts_as_armed_until_it_says_otherwise(tmp_path, clock):
+    vitals = working(tmp_path, clock)
+    assert vitals.status().is_armed is None
+    vitals.note_report("sprayer", 0, {"armed": "1"})
+    clock.now_s = 60
+    assert vitals.status().is_armed is True
+    vitals.note_report("sprayer", 0, {"armed": "0"})
+    assert vitals.status().is_armed is False

@@ -106,3 +106,12 @@ def test_a_stopped_robot_that_drives_with_another_key_is_an_alarm(farm, ant, ask
     farm.now_s += 1
     farm.hear(farm.status(session=3), session=3)
     assert ant() == "healthy"
+
+
+def test_an_armed_sprayer_shows_until_its_robot_stops(farm, ask):
+    def is_armed(*faults, **state):
+        farm.hear(farm.status(*faults, **state))
+        return ask("now")["robots"][0]["is_armed"]
+
+    assert [is_armed(), is_armed(is_armed=True), is_armed(is_armed=False)] == [None, True, False]
+    assert is_armed(Fault.STOPPED, is_armed=True) is None

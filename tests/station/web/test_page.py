@@ -44,9 +44,12 @@ def test_the_page_shows_the_field_and_follows_it(browser, small_farm):
     farm.now_s += 1
     farm.hear(*begin(2, kinds=KINDS | {CHARLOCK: (MARKUP, "weed")}), *begin(3, origin=None))
     farm.hear(block(2, 0, 0, {}), block(2, 1, 0, {CHARLOCK: 512}), Total(2, CHARLOCK, 512))
-    farm.hear(Alert(2, 0, RAGWEED, 3, 0, 0.7, at(30, 2)), farm.status(temperature_c=21))
+    farm.hear(
+        Alert(2, 0, RAGWEED, 3, 0, 0.7, at(30, 2)), farm.status(temperature_c=21, is_armed=True)
+    )
     with serving(farm.app()) as url, open_page(browser, url) as page:
         wait_until_drawn(page)
+        expect(page.locator("#robots .armed")).to_have_text("Sprayer ARMED")
         corners = (-0.25, 0.25), (-0.25, -0.25), (0.25, -0.25), (0.25, 0.25)
         newer_clean, older_dense, unseen, weedy = (spot(page, *corner) for corner in corners)
         assert colour_at(page, newer_clean) == [255, 253, 245, 255]

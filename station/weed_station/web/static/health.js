@@ -64,8 +64,14 @@ function card(robot) {
     "div",
     { class: `robot ${robot.state}` },
     element("p", {}, element("b", {}, robot.name), state),
+    robot.is_armed === null ? [] : sprayer(robot),
     quiet([heard(robot), ...readings.map((reading) => measure(...reading))].join(" · ")),
   );
+}
+
+function sprayer({ is_armed, state }) {
+  const text = `Sprayer ${is_armed ? "ARMED" : "disarmed"}${state === "healthy" ? "" : ", when last known"}`;
+  return element("p", { class: is_armed ? "armed" : "disarmed" }, text);
 }
 
 function heard({ heard_s, silent_s }) {

@@ -133,7 +133,8 @@ _FIELDS: dict[type[Record], dict[str, _Code]] = {
         "radius_m": _number(8),
     },
 }
-_TYPES = list(_FIELDS)
+# The last is for a robot with a sprayer, since stored statuses have no room for another field.
+_TYPES = [*_FIELDS.items(), (Status, _FIELDS[Status] | {"is_armed": _mapped(_fixed(1), int, bool)})]
 
 
 def scope_of(record: Record) -> int:
@@ -147,13 +148,15 @@ def encode_scope(scope: int) -> bytes:
 
 def encode(record: Record, scope: int | None = None) -> bytes:
     """Given the `scope` that holds before it, it is led by its own where that differs."""
-    own_scope, number = scope_of(record), _TYPES.index(type(record)) + 1
+    own_scope, number = scope_of(record), list(_FIELDS).index(type(record)) + 1
+    if isinstance(record, Status) and record.is_armed is not None:
+        number = len(_TYPES)
     if number > _SHORT_TYPES:
         to = _with_scope(own_scope, number - _SHORT_TYPES)
     else:
         to = BitWriter() if scope in (None, own_scope) else _with_scope(own_scope)
         to.fixed(number, _TYPE_BITS)
-    for name, code in _FIELDS[type(record)].items():
+    for name, code in _TYPES[number - 1][1].items():
         code.write(to, getattr(record, name))
     if isinstance(record, Block):
         _write_cells(to, record)
@@ -170,8 +173,8 @@ def decode(data: bytes, scope: int) -> Iterator[Record]:
                 continue
             if (number := _SHORT_TYPES + long_type) > len(_TYPES):
                 raise ValueError("a record is of an unknown type")
-        kind: Any = _TYPES[number - 1]
-        fields = {name: code.read(of) for name, code in _FIELDS[kind].items()}
+        kind: Any = _TYPES[number - 1][0]
+        fields = {name: code.read(of) for name, code in _TYPES[number - 1][1].items()}
         yield kind(scope, **fields, **(_read_cells(of) if kind is Block else {}))
         of.skip_to_next_byte()
 

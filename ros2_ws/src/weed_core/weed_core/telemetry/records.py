@@ -44,6 +44,7 @@ class Status:
     illuminance_lx: float | None = None
     processor_c: float | None = None
     free_mb: int | None = None
+    is_armed: bool | None = None  # None without a sprayer
 
 
 @dataclass(frozen=True)

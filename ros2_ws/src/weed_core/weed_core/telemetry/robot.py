@@ -72,11 +72,13 @@ class RobotLink:
         ):
             sender = Sender(transceiver, outbox, self._key, self._vitals.status)
             sender.figures = self.figures
-            followed = 0
+            followed, was_armed = 0, None
             while not stopping.is_set() or self._runs[followed:]:
                 for run in self._runs[followed:]:
                     sender.follow(run)
                     followed += 1
+                if was_armed != (was_armed := self._vitals.is_armed):
+                    sender.renew_status()
                 if self._vitals.is_starting():
                     transceiver.receive(_STEP_S)
                 else:

@@ -78,6 +78,10 @@ class Sender:
                 self._send(is_routine=False)
         self._listen(timeout_s)
 
+    def renew_status(self) -> None:
+        """The next routine packet carries one, however recent the last."""
+        self._status_s = -math.inf
+
     def part(self, duration_s: float) -> None:
         """Says that the robot stops, with its last totals. What is left goes at the next start."""
         end_s = self._outbox.now_s() + duration_s

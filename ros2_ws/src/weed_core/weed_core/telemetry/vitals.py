@@ -51,6 +51,8 @@ class Vitals:
         self._settings, self._has_board = settings, has_board
         self._clock_s, self._thermal_zones = clock_s, thermal_zones
         self._started_s, self._has_failed = clock_s(), False
+        # Unlike a reading it never expires: a sprayer that falls silent may still be armed.
+        self.is_armed: bool | None = None
         self._latest: dict[str, tuple[float, Any]] = {}
         self._mapper_faults: deque[Fault] = deque(maxlen=_REPORTS_KEPT)
 
@@ -65,6 +67,8 @@ class Vitals:
         is_working = level < Level.ERROR and values.get("frames", "0") != "0"
         self._note(node, is_working)
         self._has_failed |= "failed" in values
+        if node == "sprayer" and "armed" in values:
+            self.is_armed = values["armed"] == "1"
         if node == "mapper" and is_working:
             faults = Fault.BLIND if values.get("blind") == "1" else Fault(0)
             if values.get("on_earth") != "1":
@@ -87,7 +91,8 @@ class Vitals:
             faults |= Fault.NEARLY_FULL
         temperature_c, humidity, illuminance_lx = map(self._fresh, SENSORS)
         readings = temperature_c, humidity, illuminance_lx and max(0, illuminance_lx)
-        return Status(0, 0, 0, 0, faults, self._fresh("position"), *readings, heat_c, free_mb)
+        position = self._fresh("position")
+        return Status(0, 0, 0, 0, faults, position, *readings, heat_c, free_mb, self.is_armed)
 
     def _faults(self) -> Fault:
         faults, reports = Fault.FAILED if self._has_failed else Fault(0), list(self._mapper_faults)

@@ -25,7 +25,8 @@ def strips(boom: Boom, spans: Sequence[Sequence[Span]], truth: TrueGeometry) -> 
             steps = math.ceil((end_ns - start_ns) / _STEP_NS)
             lines = truth.place(ends, np.linspace(start_ns / 1e9, end_ns / 1e9, steps + 1)).T
             pieces.append(np.hstack([lines[:-1], lines[1:]]))
-    return np.asarray(shapely.convex_hull(shapely.multipoints(as_pairs(np.vstack(pieces)))))
+    hulls = shapely.convex_hull(shapely.multipoints(as_pairs(np.vstack(pieces))))
+    return np.asarray(hulls[shapely.area(hulls) > 0])
 
 
 def swept(boom: Boom, truth: TrueGeometry) -> Shapes:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import shapely
@@ -10,10 +9,7 @@ import shapely
 from weed_core.mapping.spray_report import SPRAYED
 from weed_core.runs.as_applied import AsApplied
 from weed_core.runs.survey import Numbers, Texts
-from weed_tools.export.field_map import FieldMap, Polygons
-
-# Neighbouring nozzles' patches are joined across the cracks that rounding leaves.
-_CRACK_M = 0.002
+from weed_tools.export.field_map import FieldMap, Mask, Polygons, signed_areas
 
 
 @dataclass(frozen=True)
@@ -33,22 +29,22 @@ class Application:
         return int((self.outcome == SPRAYED).sum())
 
     @property
+    def is_missed(self) -> Mask:
+        """For each weed: whether it was not sprayed, and has a position."""
+        return np.asarray((self.outcome != SPRAYED) & ~np.isnan(self.position[:, 0]))
+
+    @property
     def reasons(self) -> list[tuple[str, int]]:
         """Why weeds were not sprayed, the commonest first."""
         return Counter(self.outcome[self.outcome != SPRAYED].tolist()).most_common()
 
-    @cached_property
+    @property
     def wet(self) -> Polygons:
-        """They do not overlap."""
-        patches = shapely.convex_hull(shapely.multipoints(self.patches))
-        grown = shapely.buffer(patches, _CRACK_M, join_style="mitre")
-        joined = shapely.get_parts(shapely.disjoint_subset_union_all(grown))
-        wet = shapely.get_parts(shapely.buffer(joined, -_CRACK_M, join_style="mitre"))
-        return np.asarray(wet[shapely.area(wet) > 0])
+        return np.asarray(shapely.convex_hull(shapely.multipoints(self.patches)))
 
     @property
     def wet_m2(self) -> float:
-        return float(shapely.area(self.wet).sum())
+        return float(np.abs(signed_areas(self.patches)).sum())
 
 
 def applications_of(field: FieldMap) -> list[Application]:

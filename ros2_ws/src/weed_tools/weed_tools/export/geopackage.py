@@ -11,6 +11,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import as_unicode
+from weed_tools.export.application import Application, applications_of
 from weed_tools.export.field_map import FieldMap, Polygons, SpeciesTotal
 from weed_tools.export.grid import DensityGrid
 from weed_tools.export.photo_points import is_count, photo_table
@@ -54,6 +55,9 @@ def write_geopackage(field: FieldMap, path: Path, cell_m: float) -> None:
                 write("density", _density(grid), "Polygon", grid.boxes())
             write("seen", {"area_m2": shapely.area(field.seen)}, "Polygon", field.seen)
             write("path", *_paths(field))
+            if applications := applications_of(field):
+                write("sprayed", *_sprayed(applications))
+                write("not_sprayed", *_not_sprayed(applications))
             write("totals", _totals(field), None, None)
             notes = np.array([as_unicode(note) for note in field.notes], object)
             write("notes", {"note": notes}, None, None)
@@ -86,6 +90,26 @@ def _paths(field: FieldMap) -> tuple[Table, str, Polygons]:
     ]
     runs, lines = np.array(driven, object).reshape(-1, 2).T
     return {"run": runs, "length_m": shapely.length(lines)}, "LineString", lines
+
+
+def _sprayed(applications: list[Application]) -> tuple[Table, str, Polygons]:
+    wet = np.concatenate([each.wet for each in applications])
+    is_dry = np.concatenate([np.full(len(each.patches), each.is_dry_run) for each in applications])
+    areas_m2 = shapely.area(wet)
+    has_area = areas_m2 > 0
+    return {"area_m2": areas_m2[has_area], "dry_run": is_dry[has_area]}, "Polygon", wet[has_area]
+
+
+def _not_sprayed(applications: list[Application]) -> tuple[Table, str, Polygons]:
+    parts = [
+        (each.label, each.outcome, np.full(len(each.label), each.is_dry_run), each.position)
+        for each in applications
+    ]
+    is_missed = np.concatenate([each.is_missed for each in applications])
+    labels, reasons, is_dry, places = (
+        np.concatenate(c)[is_missed] for c in zip(*parts, strict=True)
+    )
+    return {"label": labels, "reason": reasons, "dry_run": is_dry}, "Point", shapely.points(places)
 
 
 def _totals(field: FieldMap) -> Table:

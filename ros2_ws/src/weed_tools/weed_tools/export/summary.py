@@ -3,6 +3,7 @@
 from math import floor, log10
 
 from weed_core.common.labels import as_line
+from weed_tools.export.application import applications_of
 from weed_tools.export.field_map import WHOLLY_SEEN, FieldMap
 
 
@@ -26,6 +27,12 @@ def summarise(field: FieldMap) -> str:
         cover = "" if total.cover is None else f"  {100 * total.cover:>9.2f}"
         name = as_line(total.name)
         lines.append(f"{total.placed + total.unplaced:>9}  {figure:>11}{cover}  {name}{unplaced}")
+    for applied in applications_of(field):
+        verb = "A dry run would have sprayed" if applied.is_dry_run else "Sprayed"
+        weeds = f"{applied.sprayed} of {counted(len(applied.outcome), 'weed')}"
+        saved = "" if applied.saved is None else f", saving {applied.saved:.0%} of a blanket spray"
+        lines.append(f"{verb} {weeds} and {_rounded(applied.wet_m2)} m2{saved}")
+        lines += (f"{count:>9}  not sprayed: {as_line(why)}" for why, count in applied.reasons)
     return "\n".join(lines)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from weed_core import __version__
 from weed_core.common.files import write_atomically
 from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED, is_background
+from weed_tools.export.application import applications_of
 from weed_tools.export.field_map import WHOLLY_SEEN, FieldMap
 from weed_tools.export.report import figures, plots
 from weed_tools.export.report.drawing import draw
@@ -31,12 +32,13 @@ def write_report(field: FieldMap, out: Path, cell_m: float) -> None:
     pages.filters["moment"] = figures.moment
     pages.tests["background"] = is_background
     rows = zip(field.totals, map(figures.css, figures.colours_of(field)), strict=True)
-    watched = choose_watched(field)
+    watched, applications = choose_watched(field), applications_of(field)
     has_map = field.seen_m2 or len(field.positions) or field.photos.are_placed.any()
     page = pages.get_template("report.html").render(
         field=field,
         totals=sorted(rows, key=lambda row: (_ROLE_ORDER.index(row[0].role), -row[0].placed)),
-        drawing=draw(field, cell_m, watched) if has_map else None,
+        drawing=draw(field, cell_m, watched, applications) if has_map else None,
+        applications=applications,
         wanted_cell_m=cell_m,
         uncertainty_m=_uncertainty_m(field),
         watched=describe_watched(field, watched),

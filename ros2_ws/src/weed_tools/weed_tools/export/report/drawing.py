@@ -10,6 +10,7 @@ import shapely
 from weed_core.common.roles import WEED
 from weed_core.detection.colours import Rgb
 from weed_core.runs.survey import Numbers
+from weed_tools.export.application import Application
 from weed_tools.export.field_map import FieldMap, Indices, Polygons
 from weed_tools.export.grid import ALL_WEEDS, DensityGrid
 from weed_tools.export.photo_points import COVER, measures_of
@@ -48,6 +49,15 @@ class ReportLayer(NamedTuple):
     unit: str = ""  # of its photos' shades
 
 
+class SprayLayer(NamedTuple):
+    """Each path is empty where there is too much to draw."""
+
+    is_dry_run: bool
+    wet: str
+    missed: str
+    is_crowded: bool
+
+
 @dataclass(frozen=True)
 class Drawing:
     view: PageView
@@ -57,13 +67,16 @@ class Drawing:
     path: str
     shows_path: bool
     pins: list[MapPin]
+    spraying: list[SprayLayer]
 
     @property
     def scale_m(self) -> float:
         return round_down(self.view.width_m / 3)
 
 
-def draw(field: FieldMap, cell_m: float, watched: Indices) -> Drawing:
+def draw(
+    field: FieldMap, cell_m: float, watched: Indices, applications: list[Application]
+) -> Drawing:
     """The `watched` plants get numbers, from 1."""
     cell_m = _readable_cell_m(field, cell_m) if field.seen_m2 else cell_m
     view = PageView(field, cell_m)
@@ -82,6 +95,18 @@ def draw(field: FieldMap, cell_m: float, watched: Indices) -> Drawing:
         view.lines(_simplified(paths, view.unit_m, view.span_m)),
         shows_path=shapely.length(paths).sum() < _MAX_CROSSINGS * view.span_m,
         pins=view.pins(field.positions[watched]),
+        spraying=[_spray_layer(view, applied) for applied in applications],
+    )
+
+
+def _spray_layer(view: PageView, applied: Application) -> SprayLayer:
+    missed = applied.position[applied.is_missed]
+    fits_wet, fits_missed = 4 * len(applied.patches) <= _MAX_VERTICES, len(missed) <= MAX_DOTS
+    return SprayLayer(
+        applied.is_dry_run,
+        view.lines(list(view.move(applied.patches))) if fits_wet else "",
+        view.dots(view.move(missed)) if fits_missed else "",
+        is_crowded=not (fits_wet and fits_missed),
     )
 
 

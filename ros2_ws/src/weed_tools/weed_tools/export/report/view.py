@@ -43,12 +43,12 @@ class PageView:
         corners, turn = shapely.get_coordinates(hull), _strip_turn(hull, field.paths)
         self.north_deg = _north_deg(field, corners[:1], turn)
         low, size_m = (corners @ turn).min(axis=0), np.ptp(corners @ turn, axis=0)
-        self.field = field
+        self.field, self._turn, self._shift = field, turn, np.zeros(2)
         if (turn != np.eye(2)).any():
             # Cells start where the strip does, and lie evenly about its middle line.
             spare_m = np.ceil(size_m[1] / cell_m - MIN_SEEN_SHARE) * cell_m - size_m[1]
-            shift = (0, spare_m / 2) - low
-            self.field, low = moved(field, lambda positions: positions @ turn + shift), low + shift
+            self._shift = (0, spare_m / 2) - low
+            self.field, low = moved(field, self.move), low + self._shift
 
         width_m, height_m = np.maximum(size_m, 0.5).tolist()
         self.span_m: float = max(width_m, height_m)
@@ -70,6 +70,10 @@ class PageView:
             box = (start_m - side_m, -margin_m, self.width_m, height_m + 2 * margin_m)
             text = " ".join(f"{number / self.unit_m:.0f}" for number in box)
             self.rows.append(Row(text, start_m, min(start_m + row_m, width_m)))
+
+    def move(self, positions: Numbers) -> Numbers:
+        """From the map's own metres to those of `field`."""
+        return positions @ self._turn + self._shift
 
     def place(self, positions: Numbers) -> Numbers:
         placed: Numbers = (positions - self._top_left) * (1, -1) / self.unit_m

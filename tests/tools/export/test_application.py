@@ -1,0 +1,62 @@
+"""From the sprayer's reports, through a run's file, to its maps."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyogrio
+import pytest
+import shapely
+
+from tests.support.drives import Robot
+from tests.support.spraying import BOOM, SprayedDrive, disc
+from tests.tools.export.test_report import Page
+from weed_core.runs.reading import read_survey
+from weed_sim.earth import FieldSite
+from weed_tools.export.geopackage import write_geopackage
+from weed_tools.export.merging import merge
+from weed_tools.export.summary import summarise
+
+SITE = FieldSite(52, 5.6, 40)
+
+
+def sprayed_run(folder, **settings):
+    plants = [disc(1.2, 0.1), disc(1.6, 0.46, label="<b>Dock")]
+    way = {"length_m": 2.4, "speed_m_s": 2, "exact_poses": True}
+    drive = SprayedDrive(plants, replace(BOOM, **settings), **way).run()
+    robot = Robot([1.2 + 0.1j], folder, SITE)
+    robot.drive(3)
+    for report in drive.reports:
+        robot.mapper.note_spraying(report._replace(stamp_ns=robot.stamp_ns))
+    robot.mapper.close()
+    return read_survey(folder, {}), shapely.area(drive.wet).sum()
+
+
+def test_the_maps_show_where_liquid_went_and_why_a_weed_got_none(tmp_path):
+    run, wet_m2 = sprayed_run(tmp_path)
+    write_geopackage(field := merge([run]), tmp_path / "map.gpkg", 1)
+    wet = shapely.from_wkb(pyogrio.raw.read(tmp_path / "map.gpkg", "sprayed")[2])
+    assert shapely.area(wet).sum() == pytest.approx(wet_m2, rel=0.03)
+    assert shapely.contains_xy(wet, *field.plants.position[0]).any()
+    _, _, places, (labels, outcomes, _) = pyogrio.raw.read(tmp_path / "map.gpkg", "not_sprayed")
+    assert (*labels, *outcomes) == ("<b>Dock", "no nozzle passed over it")
+    true_place = shapely.Point(field.from_degrees(np.flip(SITE.degrees(1.6, 0.46))))
+    assert shapely.from_wkb(places[0]).distance(true_place) < 0.03
+
+    page = Page(tmp_path, run)
+    text = " ".join("".join(page.root.find(".//*[@class='spraying']").itertext()).split())
+    assert "Sprayed, weeds1 of 2" in text
+    assert "Not sprayed: no nozzle passed over it1" in text
+    assert "blanket spray99%" in text
+    assert all(page.root.find(f".//path[@class='{name}']").get("d") for name in ("wet", "missed"))
+    assert "Sprayed 1 of 2 weeds" in summarise(field)
+
+
+def test_a_dry_run_never_passes_for_spraying(tmp_path):
+    run, _ = sprayed_run(tmp_path, dry_run=True)
+    page = Page(tmp_path, run)
+    assert "Dry run: no valve opened" in page.source
+    assert "Sprayed" not in page.source
+    field = merge([run])
+    assert "A dry run would have sprayed" in summarise(field)
+    write_geopackage(field, tmp_path / "map.gpkg", 1)
+    assert pyogrio.raw.read(tmp_path / "map.gpkg", "sprayed")[3][-1].all()
