@@ -37,7 +37,7 @@ from weed_tools.evaluation.drive import map_frames
 from weed_tools.evaluation.spraying import SprayReplay, describe_spraying, score_by_geometry
 from weed_tools.export.application import applications_of
 
-_CROP, _PHOTOS_PER_CLASS, _LENGTH_M = "Maize", 20, 24.0
+_CROP, _PHOTOS_PER_CLASS, _LENGTH_M = "Maize", 20, 16.0
 _DRIVES = {
     "0.3 m/s, curves": DriveSettings(seed=1, speed_m_s=0.3, curve_deg_m=15, fps=10),
     "1 m/s": DriveSettings(seed=2, speed_m_s=1),

@@ -126,3 +126,10 @@ def test_a_dry_run_decides_the_same_and_opens_no_valve():
     assert not any(drive.run().valves.switched_on)
     assert drive.outcomes() == {0: spray_report.SPRAYED}
     assert all(each.is_dry_run for each in drive.reports)
+
+
+def test_a_tile_models_weedy_tiles_are_sprayed_whole():
+    tiles = [mat(1, 1.3, 0.2), mat(1.3, 1.6, 0.2)._replace(label="Negative", role="unknown")]
+    drive = SprayedDrive(tiles, length_m=2, speed_m_s=2, exact_poses=True)
+    drive.looks["are_tiles"] = True
+    assert drive.run().wet_shares() == pytest.approx([1, 0.07], abs=0.03)

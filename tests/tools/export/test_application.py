@@ -60,3 +60,10 @@ def test_a_dry_run_never_passes_for_spraying(tmp_path):
     assert "A dry run would have sprayed" in summarise(field)
     write_geopackage(field, tmp_path / "map.gpkg", 1)
     assert pyogrio.raw.read(tmp_path / "map.gpkg", "sprayed")[3][-1].all()
+
+
+def test_a_weed_that_another_pass_sprayed_is_no_miss(tmp_path):
+    run, _ = sprayed_run(tmp_path)
+    (part,) = run.spraying
+    both_wet = part._replace(position=part.position[[part.outcome.tolist().index("sprayed")] * 2])
+    assert "Sprayed 1 of 1 weed" in summarise(merge([replace(run, spraying=[both_wet])]))

@@ -132,8 +132,9 @@ class GroundMemory:
         if not bits.size:
             return np.full(points.shape, UNSEEN, np.uint8)
         found = (self._seen_m[window] < self._valid_from_m).view(np.uint8) * np.uint8(UNSEEN)
-        settings = self._settings
-        for bit, reach_m in ((WANTED, settings.weed_margin_m), (SPARED, settings.crop_buffer_m)):
+        # Drawing widens an outline a little, which the crop may keep.
+        margin_m = max(0.0, self._settings.weed_margin_m - self.cell_m / 4)
+        for bit, reach_m in ((WANTED, margin_m), (SPARED, self._settings.crop_buffer_m)):
             if not (elsewhere := bits != bit).all():
                 distances = cv2.distanceTransform(elsewhere.view(np.uint8), cv2.DIST_L2, 5)
                 found |= (distances <= reach_m / self.cell_m).view(np.uint8) * np.uint8(bit)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import shapely
 
-from weed_core.mapping.spray_report import SPRAYED
+from weed_core.mapping.spray_report import NOT_REACHED, SPRAYED
 from weed_core.runs.as_applied import AsApplied
 from weed_core.runs.survey import Numbers, Texts
 from weed_tools.export.field_map import FieldMap, Mask, Polygons, signed_areas
@@ -49,9 +49,20 @@ class Application:
 
 def applications_of(field: FieldMap) -> list[Application]:
     """One for the runs that sprayed, and one for the dry runs, where there are any."""
-    parts = [part for run in field.surveys for part in run.spraying]
+    parts = [_without_neighbours(part) for run in field.surveys for part in run.spraying]
     groups = ([part for part in parts if part.is_dry_run == is_dry] for is_dry in (False, True))
     return [_joined(field, group) for group in groups if group]
+
+
+def _without_neighbours(part: AsApplied) -> AsApplied:
+    """The camera sees wider than the boom, so also the weeds that the next pass sprays."""
+    beside = np.flatnonzero(part.outcome == NOT_REACHED)
+    wet = shapely.STRtree(shapely.polygons(part.patches))
+    is_kept = np.ones(len(part.outcome), bool)
+    is_kept[beside[wet.query(shapely.points(part.position[beside]), "intersects")[0]]] = False
+    return part._replace(
+        label=part.label[is_kept], outcome=part.outcome[is_kept], position=part.position[is_kept]
+    )
 
 
 def _joined(field: FieldMap, parts: list[AsApplied]) -> Application:
