@@ -20,11 +20,13 @@ from weed_sim.drive import DriveSettings, simulate_drive
 from weed_sim.examples import write_examples
 
 IS_X86_LINUX = (sys.platform, platform.machine()) == ("linux", "x86_64")
+FULL_ROS = ("tf2_ros", "vision_msgs")
 
 # A test is slow if it has such a marker, fixture or call, or lies in such a folder or file.
 SLOW_NAMES = {
     *("ros", "data", "gpu", "x86", "postgresql", "postgres", "browser", "chromium", "jetson"),
     *("bench", "drawn_model", "drive_bag", "shoot", "webcam", "World", "simulate_drive"),
+    "two_camera_bag",
     *("subprocess.run", "subprocess.Popen", "subprocess.check_output", "weedscout", "failure"),
 }
 SLOW_PLACES = (
@@ -70,6 +72,8 @@ def calls_from(module, name):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("ros") and not importlib.util.find_spec("weed_msgs"):
         pytest.skip("needs ROS 2 and the built workspace")
+    if item.get_closest_marker("full_ros") and not all(map(importlib.util.find_spec, FULL_ROS)):
+        pytest.skip(f"needs {' and '.join(FULL_ROS)}")
     if item.get_closest_marker("data") and not DATA.is_dir():
         pytest.skip("needs the real photos: set WEEDSCOUT_DATA")
     if item.get_closest_marker("x86") and not IS_X86_LINUX:
@@ -85,7 +89,8 @@ def pytest_runtest_makereport(item):
         lacks_ros = item.get_closest_marker("ros") and platform.machine() != "x86_64"
         lacks_data = item.get_closest_marker("data") and not DATA.is_dir()
         lacks_x86 = item.get_closest_marker("x86") and not IS_X86_LINUX
-        if not (lacks_ros or lacks_data or lacks_x86 or item.get_closest_marker("gpu")):
+        is_optional = any(map(item.get_closest_marker, ("gpu", "full_ros")))
+        if not (lacks_ros or lacks_data or lacks_x86 or is_optional):
             report.outcome = "failed"
             report.longrepr = f"must not be skipped here: {report.longrepr[-1]}"
     return report
@@ -121,4 +126,12 @@ def drive_bag(tmp_path_factory):
     """Four metres over drawn plants, with slip and GNSS noise."""
     bag = tmp_path_factory.mktemp("drive") / "bag"
     simulate_drive(bag, DriveSettings(seed=1, length_m=4, fps=10))
+    return bag
+
+
+@pytest.fixture(scope="session")
+def two_camera_bag(tmp_path_factory):
+    """Five metres under two cameras that share a fifth of their swaths."""
+    bag = tmp_path_factory.mktemp("two") / "bag"
+    simulate_drive(bag, DriveSettings(seed=2, length_m=5, fps=8, width=640, height=360, cameras=2))
     return bag

@@ -5,6 +5,7 @@ The camera looks straight down from 1 m and shows 1.28 m by 0.72 m, so a pixel i
 
 import cmath
 import math
+from dataclasses import replace
 from itertools import count
 from types import SimpleNamespace as Message
 
@@ -18,6 +19,8 @@ from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.mapper import Mapper
 
 SIZE, FPS, RADIUS_PX = (1280, 720), 10, 30
+SWATH_M = 1.28
+LEFT_M = 0.8 * SWATH_M
 CAMERA, ANTENNA = 0.5 + 0j, -0.4 + 0.3j
 MOUNTING = Mounting(1.0, 0.5, antenna_forward_m=-0.4, antenna_left_m=0.3)
 LENS = Calibration(*SIZE, "plumb_bob", [], [1000, 0, 639.5, 0, 1000, 359.5, 0, 0, 1], [], [])
@@ -59,9 +62,11 @@ def scatter(length_m, half_width_m=0.55, spacing_m=0.2, start_m=1.0):
 class Robot:
     """Its true pose and its odometry both start at 0, heading along x."""
 
+    cameras = ("",)
+
     def __init__(self, plants, folder=None, site=None, slip=0.0, drift_rad_m=0.0, publish=None):
         self.published = []
-        self.mapper = Mapper(publish or self.published.append)
+        self.mapper = Mapper(publish or self.published.append, self.cameras)
         self.mapper.mount(MOUNTING)
         self.mapper.calibrate(LENS)
         if folder:
@@ -89,9 +94,12 @@ class Robot:
             self.position += cmath.rect(metres / 2, self.yaw)
             self.believed += cmath.rect(metres / 2 * (1 + self._slip), self.believed_yaw)
             if is_frame:
-                self.mapper.see(FrameDetections(self.stamp_ns, SIZE, self._look(**looks)))
+                self.see(FrameDetections(self.stamp_ns, SIZE, self._look(**looks)))
             else:
                 self._report()
+
+    def see(self, scene):
+        self.mapper.see(scene)
 
     def _report(self):
         if self.has_odometry:
@@ -115,3 +123,27 @@ class Robot:
             frozenset(number for key, number in self._ids.items() if key not in before),
             **looks,
         )
+
+
+class WideRobot(Robot):
+    """It drives straight, with a second camera to the left. Those in `working` give frames."""
+
+    cameras = ("", "left")
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self.mapper.mount(replace(MOUNTING, camera_left_m=LEFT_M), camera="left")
+        self.mapper.calibrate(LENS, "left")
+        self.working, self._left_ids = set(self.cameras), {}
+
+    def see(self, scene):
+        first = self.position, self._ids
+        self.position, self._ids = self.position + 1j * LEFT_M, self._left_ids
+        left = scene._replace(detections=self._look(), camera="left")
+        self._left_ids, (self.position, self._ids) = self._ids, first
+        for each in (scene, left):
+            if each.camera in self.working:
+                self.show(each)
+
+    def show(self, scene):
+        self.mapper.see(scene)

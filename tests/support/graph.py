@@ -63,10 +63,12 @@ class Graph:
         self._executor.add_node(self.node)
         self.processes = []
 
-    def start(self, name="robot", ros_arguments=(), wrapper=(), **parameters):
+    def start(
+        self, name="robot", ros_arguments=(), wrapper=(), params_file=PARAMS_FILE, **parameters
+    ):
         package = "weed_bringup" if name in ("robot", "page") else "weed_perception"
         arguments = [*wrapper, INSTALL / package / "lib" / package / name]
-        arguments += ["--ros-args", "--params-file", PARAMS_FILE, *ros_arguments]
+        arguments += ["--ros-args", "--params-file", params_file, *ros_arguments]
         for key, value in ({"run_dir": ""} | parameters).items():
             arguments += ["-p", f"{key}:={json.dumps(value, default=str)}"]
         self.processes.append(Process(arguments))
@@ -80,6 +82,13 @@ class Graph:
         messages = []
         self.node.create_subscription(kind, topic, messages.append, 100)
         return messages
+
+    def call(self, kind, service, **request):
+        client = self.node.create_client(kind, service)
+        self.wait_until(client.service_is_ready)
+        answer = client.call_async(kind.Request(**request))
+        self.wait_until(answer.done)
+        return answer.result()
 
     def wait_until(self, condition, timeout_s=60):
         deadline_s = time.monotonic() + timeout_s

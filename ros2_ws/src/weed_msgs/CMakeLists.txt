@@ -3,6 +3,7 @@ project(weed_msgs)
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
@@ -15,10 +16,12 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Outline.msg
   msg/OutlineArray.msg
   msg/Plant.msg
+  msg/RunGrant.msg
+  msg/RunRequest.msg
   msg/Spraying.msg
   msg/Suspect.msg
   msg/ValveSchedule.msg
-  DEPENDENCIES std_msgs
+  DEPENDENCIES geometry_msgs std_msgs
 )
 
 ament_export_dependencies(rosidl_default_runtime)

@@ -62,6 +62,18 @@ def test_the_map_has_the_weeds_where_they_stand_and_a_second_pass_doubles_nothin
     assert weeds[without].sum() == 0
 
 
+def test_the_ground_that_two_cameras_share_is_sent_once(world, run):
+    plants = drives.scatter(14, half_width_m=1.0, start_m=8) + 0.55j
+    (run.folder / "survey.jsonl").unlink()
+    robot = drives.WideRobot(plants, run.folder, FieldSite(52, 5, 30))
+    robot.drive(20)
+    robot.mapper.close()
+    world.run_for(120)
+    _, seen_m2, weeds = zip(*cells(world), strict=True)
+    assert sum(weeds) == sum(world.totals(run).values()) == len(plants)
+    assert sum(seen_m2) == pytest.approx(20 * 1.8 * drives.SWATH_M, rel=0.05)
+
+
 def test_without_gnss_there_are_totals_and_no_map(world, run):
     robot = run.driven(drives.scatter(3), None, world.now_s)
     robot.drive(4)

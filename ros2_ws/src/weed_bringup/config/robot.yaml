@@ -43,7 +43,7 @@
     # Focus in the camera's units; -1 is automatic. From -1 to 65535.
     focus: -1
 
-    # The mounting. While camera_height_m is 0, a bag's /tf_static gives all of it.
+    # The mounting. While camera_height_m is 0, the robot's or a bag's /tf_static gives it.
     # The lens above the ground; 0 is unknown. From 0 to 50.
     camera_height_m: 0.0
     # The lens ahead of base_link. From -50 to 50.
@@ -97,6 +97,15 @@
     save_pictures: true
     # Disk space in run_dir for photos of plants, and as much for whole frames. From 0 to 500.
     keep_mb: 50.0
+
+/**/mapper:
+  ros__parameters:
+    # Names for the cameras after the first, with commas. At the end of this file, give each a
+    # section such as /**/left/camera, with what differs from the first camera.
+    extra_cameras: ""
+    # Another detector's vision_msgs/Detection2DArray, in place of the classifier, whose crop, watch
+    # and run_dir still hold. One topic for each camera, with commas.
+    detections_topic: ""
 
 /**/bridge:
   ros__parameters:

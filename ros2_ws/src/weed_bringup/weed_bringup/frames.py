@@ -3,6 +3,7 @@
 import math
 
 from weed_core.bags.building import BASE_FRAME, GPS_FRAME, TreeFrames
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.geometry.mounting import Mounting
 
 
@@ -11,13 +12,13 @@ def prefix_of(frame_id: str) -> str:
     return frame_id[: frame_id.rfind("/") + 1].lstrip("/")
 
 
-def mount_arguments(mounting: Mounting, frame_id: str) -> dict[str, list[str]]:
+def mount_arguments(mounting: Mounting, frame_id: str, camera: str) -> dict[str, list[str]]:
     """For a static_transform_publisher each, by its node's name."""
     if not mounting.is_known:
         return {}
     prefix = prefix_of(frame_id)
     frames = TreeFrames.named(prefix + BASE_FRAME, frame_id.lstrip("/"), prefix + GPS_FRAME)
-    return {
+    mounts = {
         "camera_tf": _arguments(
             frames.base,
             frames.camera,
@@ -38,6 +39,9 @@ def mount_arguments(mounting: Mounting, frame_id: str) -> dict[str, list[str]]:
             y=mounting.antenna_left_m,
         ),
     }
+    if camera == FIRST_CAMERA:
+        return mounts
+    return {f"{camera}_{name}": mounts[name] for name in ("camera_tf", "optical_tf")}
 
 
 def _arguments(parent: str, child: str, **pose: float) -> list[str]:

@@ -50,7 +50,8 @@ def listen_for_faults(node: Node, namespace: str, patience_s: float) -> list[str
 
 def _faults(newest: Mapping[str, DiagnosticStatus]) -> list[str]:
     faults = []
-    for name in NODE_NAMES:
+    has_classifier = "mapper" not in newest or not _has(newest["mapper"], "other_detector", "1")
+    for name in (name for name in NODE_NAMES if has_classifier or name != "classifier"):
         if not (status := newest.get(name)):
             faults.append(f"{name}: no report")
         elif status.level == DiagnosticStatus.ERROR or (name == "classifier" and _is_idle(status)):
@@ -60,4 +61,8 @@ def _faults(newest: Mapping[str, DiagnosticStatus]) -> list[str]:
 
 def _is_idle(status: DiagnosticStatus) -> bool:
     """A node that has just started reports no error yet, though it has had no frame."""
-    return any(pair.key == "frames" and pair.value == "0" for pair in status.values)
+    return _has(status, "frames", "0") and not _has(status, "paused", "1")
+
+
+def _has(status: DiagnosticStatus, key: str, value: str) -> bool:
+    return any((pair.key, pair.value) == (key, value) for pair in status.values)

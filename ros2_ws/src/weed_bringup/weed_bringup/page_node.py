@@ -27,7 +27,7 @@ from weed_core.common.errors import WeedscoutError, describe, needs_extra
 from weed_core.common.process import set_on_interrupt
 from weed_core.imaging.enhance.quality import Quality
 from weed_core.robot.node_settings import SETTINGS, PageSettings
-from weed_core.robot.preview import NEW_RUN, PAUSE, PREVIEW, STILL
+from weed_core.robot.preview import PREVIEW, STILL
 from weed_perception.runtime.parameters import declare, refuse_misspelt, with_readable_files
 from weed_perception.transport.following import LATCHED
 from weed_perception.transport.reports import own_reports
@@ -42,8 +42,8 @@ class RosRobot(LiveRobot):
     def __init__(self, node: Node) -> None:
         super().__init__()
         self._node = node
-        self._new_run = node.create_client(Trigger, NEW_RUN)
-        self._pause = node.create_client(SetBool, PAUSE)
+        self._new_run = node.create_client(Trigger, topics.NEW_RUN)
+        self._pause = node.create_client(SetBool, topics.PAUSE)
         self._arm = node.create_client(SetBool, topics.ARM)
         self._get = node.create_client(GetParameters, "classifier/get_parameters")
         self._set = node.create_client(

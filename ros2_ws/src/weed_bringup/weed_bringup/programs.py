@@ -10,13 +10,14 @@ from ament_index_python.packages import get_package_share_path, get_packages_wit
 
 from weed_bringup.arguments import is_true, parameter_files, remapping, stand_in
 from weed_bringup.frames import mount_arguments, prefix_of
+from weed_core.common.cameras import FIRST_CAMERA, camera_names, frame_for
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import temporary_file
 from weed_core.geometry.mounting import Mounting
-from weed_core.robot.node_settings import CameraSettings, PageSettings
+from weed_core.robot.node_settings import CameraSettings, MapperSettings, PageSettings
 from weed_perception import NODE_NAMES
 from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
-from weed_perception.runtime.parameters import declare
+from weed_perception.runtime.parameters import declare, inherit
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,23 @@ def programs(
 ) -> list[Program]:
     share = get_package_share_path("weed_bringup")
     files = parameter_files(given, share / "config" / "robot.yaml")
-    with stand_in("camera", namespace, files) as camera:
-        mounting, frame_id = declare(camera, Mounting), declare(camera, CameraSettings).frame_id
-        clock = [{"use_sim_time": True}] if camera.get_parameter("use_sim_time").value else []
-    chosen = _robot(is_true(given, "composed"), namespace, files, remapping(given))
+    with stand_in("mapper", namespace, files) as mapper:
+        settings = declare(mapper, MapperSettings)
+    with stand_in("camera", namespace, files) as first:
+        frame_id = declare(first, CameraSettings).frame_id
+        mounts = mount_arguments(declare(first, Mounting), frame_id, FIRST_CAMERA)
+        clock = [{"use_sim_time": True}] if first.get_parameter("use_sim_time").value else []
+        for name in camera_names(settings.extra_cameras)[1:]:
+            with stand_in("camera", f"{namespace.rstrip('/')}/{name}", files) as camera:
+                inherit(camera, first)
+                own_frame = frame_for(name, frame_id, declare(camera, CameraSettings).frame_id)
+                mounts |= mount_arguments(declare(camera, Mounting), own_frame, name)
+    names = [name for name in NODE_NAMES if name != "classifier" or not settings.detections_topic]
+    chosen = _robot(is_true(given, "composed"), names, namespace, files, remapping(given))
     with stand_in("page", namespace, files) as page:
         if declare(page, PageSettings).page:  # the robot drives on without it
             chosen.append(Program("weed_bringup", "page", files))
-    if is_true(given, "mount_tf") and (mounts := mount_arguments(mounting, frame_id)):
+    if is_true(given, "mount_tf") and mounts:
         if advice := _what_to_install("tf2_ros"):  # the mapper needs no TF, so the robot drives on
             warn(f"The camera's mount is not on TF: {advice}")
         else:
@@ -55,11 +65,14 @@ def programs(
 
 
 def _robot(
-    composed: bool, namespace: str, files: Sequence[Path], arguments: Sequence[str]
+    composed: bool,
+    names: list[str],
+    namespace: str,
+    files: Sequence[Path],
+    arguments: Sequence[str],
 ) -> list[Program]:
     if composed:
         return [Program("weed_bringup", "robot", files, arguments, is_vital=True)]
-    names = [*NODE_NAMES]
     for name, is_wanted in OPTIONAL_NODES.items():
         with stand_in(name, namespace, files) as node:
             names += [name] if is_wanted(node) else []

@@ -23,5 +23,5 @@ bool photo
 # Whether the picture is the same as the one before.
 bool still
 
-# Why the frame does not show the ground: dark, overexposed, blurred or too crowded. Else empty.
+# Why the frame does not show the ground: dark, overexposed, blurred, too crowded or paused.
 string fault

@@ -10,5 +10,5 @@ float64 camera_yaw_deg
 float64 antenna_forward_m
 float64 antenna_left_m
 
-# Why a bag gives no mounting. Else empty.
+# Why TF or a bag gives no mounting. Else empty.
 string fault

@@ -13,6 +13,9 @@ float64 score
 float64 x
 float64 y
 
+# The same with the header, at a z of 0, for tf2 to transform.
+geometry_msgs/PointStamped position
+
 # Its width, in metres.
 float64 size
 

@@ -5,19 +5,18 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import cast
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor, TimeoutException
+from rclpy.executors import TimeoutException
 from rclpy.logging import get_logger
-from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from weed_core.common.errors import WeedscoutError, describe
 from weed_core.common.process import set_on_interrupt
-from weed_core.robot.node_settings import SETTINGS
+from weed_core.robot.node_settings import SETTINGS, MapperSettings
 from weed_perception.nodes.bridge import BridgeNode
 from weed_perception.nodes.camera import CameraNode
 from weed_perception.nodes.classifier import ClassifierNode
@@ -25,19 +24,22 @@ from weed_perception.nodes.enhancer import EnhancerNode
 from weed_perception.nodes.mapper import MapperNode
 from weed_perception.nodes.recorder import RecorderNode
 from weed_perception.nodes.sprayer import SprayerNode
+from weed_perception.runtime.executor import LeanExecutor
 from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
-from weed_perception.runtime.parameters import refuse_misspelt, with_readable_files
-from weed_perception.runtime.worker_node import WorkerNode
+from weed_perception.runtime.parameters import declare, probe, refuse_misspelt, with_readable_files
+from weed_perception.runtime.worker_node import FIRST_SLOT, CameraSlot, WorkerNode
 from weed_perception.transport.channel import Channel
 
-NODES: dict[str, Callable[[Channel], WorkerNode]] = {
+_FOR_EACH_CAMERA: dict[str, Callable[[Channel, CameraSlot], WorkerNode]] = {
     "camera": CameraNode,
     "enhancer": EnhancerNode,
     "classifier": ClassifierNode,
+    "recorder": RecorderNode,
+}
+_FOR_THE_ROBOT: dict[str, Callable[[Channel], WorkerNode]] = {
     "mapper": MapperNode,
     "bridge": BridgeNode,
     "sprayer": SprayerNode,
-    "recorder": RecorderNode,
 }
 _IDLE_S, _MAX_DRAIN_S = 0.01, 1.0
 
@@ -73,18 +75,19 @@ def run_nodes(names: Sequence[str]) -> int:
 
 
 def _spin(names: Sequence[str], done: threading.Event, started: list[WorkerNode]) -> None:
-    channel = Channel()
-    executor = SingleThreadedExecutor()
+    with probe("mapper") as mapper:
+        channel = Channel(declare(mapper, MapperSettings))
+    executor = LeanExecutor()
     with ExitStack() as clean_up:
-        nodes = []
-        for name in names:
-            if name in OPTIONAL_NODES and len(names) > 1 and not _is_wanted(name):
-                continue
-            node = NODES[name](channel)
-            clean_up.callback(node.destroy_node)
-            refuse_misspelt(node, [kind for kinds in SETTINGS.values() for kind in kinds])
-            executor.add_node(node)
-            nodes.append(node)
+        nodes: list[WorkerNode] = []
+        for name in (name for name in names if len(names) == 1 or _is_wanted(name, channel)):
+            place = len(nodes)
+            for node in _make(name, channel):
+                clean_up.callback(node.destroy_node)
+                refuse_misspelt(node, [kind for kinds in SETTINGS.values() for kind in kinds])
+                executor.add_node(node)
+                # The first camera's recorder closes the bag, so it stops after the others.
+                nodes.insert(place if name == "recorder" else len(nodes), node)
         # A callback or a helper thread cannot say whose it is.
         threading.excepthook = lambda raised: nodes[0].fail(cast(Exception, raised.exc_value))
         clean_up.callback(_finish, started)
@@ -109,16 +112,23 @@ def _finish(nodes: Sequence[WorkerNode]) -> None:
         node.finish()
 
 
-def _is_wanted(name: str) -> bool:
-    """Only a node of that name can tell which parameters ROS gives it."""
-    node = Node(name, enable_rosout=False, start_parameter_services=False)
-    try:
+def _make(name: str, channel: Channel) -> Iterator[WorkerNode]:
+    if name in _FOR_THE_ROBOT:
+        yield _FOR_THE_ROBOT[name](channel)
+        return
+    yield (first := _FOR_EACH_CAMERA[name](channel, FIRST_SLOT))
+    for camera in channel.cameras[1:]:
+        yield _FOR_EACH_CAMERA[name](channel, CameraSlot(camera, first))
+
+
+def _is_wanted(name: str, channel: Channel) -> bool:
+    if name not in OPTIONAL_NODES:
+        return name != "classifier" or channel.has_classifier
+    with probe(name) as node:
         return OPTIONAL_NODES[name](node)
-    finally:
-        node.destroy_node()
 
 
-def _drain(executor: SingleThreadedExecutor) -> None:
+def _drain(executor: LeanExecutor) -> None:
     """Delivers what the nodes that have stopped had sent."""
     end_s = time.monotonic() + _MAX_DRAIN_S
     while time.monotonic() < end_s:

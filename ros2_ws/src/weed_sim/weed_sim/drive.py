@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 
 from weed_core.bags.building import OPTICAL_FRAME, TreeFrames, jpeg_image, mounting_transforms
-from weed_core.bags.writer import JPEG_IMAGE, TF_STATIC, BagWriter
+from weed_core.bags.writer import JPEG_IMAGE, BagWriter
+from weed_core.common.cameras import frame_for, under
 from weed_core.common.errors import WeedscoutError
-from weed_core.common.topics import CAMERA_INFO
+from weed_core.common.topics import CAMERA_INFO, TF_STATIC
 from weed_core.config.settings import build
 from weed_core.geometry.mounting import Mounting
 from weed_sim.earth import FieldSite
@@ -53,7 +54,9 @@ def simulate_drive(
     if os.path.lexists(bag):
         raise WeedscoutError(f"{bag} already exists; name a new folder")
     bag.parent.mkdir(parents=True, exist_ok=True)
-    needed = len(frames) * settings.width * settings.height * _JPEG_BYTES_PER_PIXEL
+    needed = (
+        settings.cameras * len(frames) * settings.width * settings.height * _JPEG_BYTES_PER_PIXEL
+    )
     if needed > (free := shutil.disk_usage(bag.parent).free):
         raise WeedscoutError(
             f"this drive needs about {needed / 1e9:.1f} GB of disk; {free / 1e9:.1f} GB is free"
@@ -76,23 +79,28 @@ def _record(
     tracks, sky, air = np.random.default_rng([settings.seed, 1]).spawn(3)
     site = FieldSite(settings.latitude, settings.longitude, settings.heading_deg)
     scene = SimulatedScene(settings, stock, mounting)
-    route, optics = scene.route, scene.optics
+    route = scene.route
+    frame_ids = {name: frame_for(name, OPTICAL_FRAME) for name in scene.cameras}
 
     def camera(truth: TruthWriter) -> Iterator[Record]:
         for index in frames:
             time_s = _FIRST_FRAME_S + index / settings.fps
             stamp_ns = stamp_ns_at(time_s)
-            truth.note_frame(route.pose_at(time_s), stamp_ns)
-            yield CAMERA_INFO, stamp_ns, optics.camera_info(stamp_ns)
-            image = jpeg_image(scene.film.expose(time_s), stamp_ns, OPTICAL_FRAME, _JPEG_QUALITY)
-            yield JPEG_IMAGE, stamp_ns, image
+            for name, (_, optics, film) in scene.cameras.items():
+                truth.note_frame(optics, route.pose_at(time_s), stamp_ns)
+                info = optics.camera_info(stamp_ns, frame_ids[name])
+                yield under(name, CAMERA_INFO), stamp_ns, info
+                image = jpeg_image(film.expose(time_s), stamp_ns, frame_ids[name], _JPEG_QUALITY)
+                yield under(name, JPEG_IMAGE), stamp_ns, image
 
     with (
         closing(BagWriter(folder)) as writer,
         (folder / TRUTH_FILE).open("w", encoding="utf-8", errors="replace", newline="") as file,
     ):
-        truth = TruthWriter(file, scene.layout, optics, site)
-        writer.write(TF_STATIC, START_NS, mounting_transforms(mounting, TreeFrames(), START_NS))
+        truth = TruthWriter(file, scene.layout, site)
+        for name, mounted in scene.cameras.items():
+            tree = TreeFrames(optical=frame_ids[name])
+            writer.write(TF_STATIC, START_NS, mounting_transforms(mounted.mounting, tree, START_NS))
         streams = (
             odometry(route, settings.exact_poses, tracks),
             fixes(route, site, mounting, settings, sky),

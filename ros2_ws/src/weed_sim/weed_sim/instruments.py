@@ -16,8 +16,8 @@ from weed_core.bags.building import (
     transform,
     vector,
 )
-from weed_core.bags.writer import TF
 from weed_core.common import topics
+from weed_core.common.topics import TF
 from weed_core.geometry.mounting import Mounting
 from weed_sim.earth import FieldSite
 from weed_sim.route import PlannedRoute, TruePose

@@ -46,12 +46,12 @@ class Optics:
         bent = ideal * _magnification((ideal**2).sum(axis=1, keepdims=True))
         return np.asarray(self._centre_px + self._focal_px * bent)
 
-    def camera_info(self, stamp_ns: int) -> Any:
+    def camera_info(self, stamp_ns: int, frame_id: str = OPTICAL_FRAME) -> Any:
         k = np.diag([self._focal_px, self._focal_px, 1.0])
         k[:2, 2] = self._centre_px
         return message(
             "sensor_msgs/CameraInfo",
-            header=header(stamp_ns, OPTICAL_FRAME),
+            header=header(stamp_ns, frame_id),
             width=int(self._size[0]),
             height=int(self._size[1]),
             distortion_model="plumb_bob",

@@ -1,7 +1,11 @@
-"""The field, the route and the camera of one drive."""
+"""The field, the route and the cameras of one drive."""
+
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.geometry.mounting import Mounting
 from weed_core.spraying.settings import SprayerSettings
 from weed_sim.film import Film
@@ -29,6 +33,14 @@ BOOM = SprayerSettings(
     max_frame_age_s=0.25,
     top_speed_m_s=2.0,
 )
+_OVERLAP = 0.2
+_CAMERAS = (FIRST_CAMERA, "left", "left2", "left3")
+
+
+class MountedCamera(NamedTuple):
+    mounting: Mounting
+    optics: Optics
+    film: Film
 
 
 class SimulatedScene:
@@ -39,3 +51,10 @@ class SimulatedScene:
         self.layout = Layout(stock, settings.plants_per_m2, settings.seed)
         ground = GroundTexture(self.layout, stock, self.optics.pixels_per_m, soil)
         self.film = Film(ground, self.optics, self.route, settings.exposure_ms / 1000, sensor)
+        self.cameras = {FIRST_CAMERA: MountedCamera(mounting, self.optics, self.film)}
+        spacing_m = (1 - _OVERLAP) * float(np.ptp(self.optics.rim_m[:, 1]))
+        for name in _CAMERAS[1 : settings.cameras]:
+            mounting = replace(mounting, camera_left_m=mounting.camera_left_m + spacing_m)
+            optics = Optics(settings.width, settings.height, mounting)
+            film = Film(ground, optics, self.route, settings.exposure_ms / 1000, *sensor.spawn(1))
+            self.cameras[name] = MountedCamera(mounting, optics, film)

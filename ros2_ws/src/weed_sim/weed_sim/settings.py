@@ -27,6 +27,9 @@ class DriveSettings:
     fps: float = setting(15.0, "Frames a second.", (0.5, 240.0))
     width: int = setting(1280, "Of a frame, in pixels.", (64, 4096))
     height: int = setting(720, "Of a frame, in pixels.", (64, 4096))
+    cameras: int = setting(
+        1, "Side by side to the left, each sharing a fifth of its swath.", (1, 4)
+    )
     exposure_ms: float = setting(1.5, "The shutter time, which sets the blur.", (0.0, 50.0))
     exact_poses: bool = setting(False, "No track slip, and no GNSS error.")
     gnss_noise_m: float = setting(0.015, "The GNSS error's deviation on each axis.", (0.0, 50.0))

@@ -26,21 +26,21 @@ _STRAYING_M = 0.05  # a sown plant may stand just outside its plot
 
 
 class TruthWriter:
-    def __init__(self, file: TextIO, layout: Layout, optics: Optics, site: FieldSite) -> None:
+    def __init__(self, file: TextIO, layout: Layout, site: FieldSite) -> None:
         self.plants: list[Standing] = []
-        self._layout, self._optics, self._site = layout, optics, site
+        self._layout, self._site = layout, site
         self._listed: dict[Plot, int] = {}  # a bit for each plant
         self._rows = csv.writer(file, lineterminator="\n")
         self._rows.writerow(_COLUMNS)
 
-    def note_frame(self, pose: TruePose, stamp_ns: int) -> None:
-        rim_m = pose.place(self._optics.rim_m)
+    def note_frame(self, optics: Optics, pose: TruePose, stamp_ns: int) -> None:
+        rim_m = pose.place(optics.rim_m)
         first = ((rim_m.min(axis=0) - _STRAYING_M) // PLOT_M).astype(int).tolist()
         last = ((rim_m.max(axis=0) + _STRAYING_M) // PLOT_M).astype(int).tolist()
         for plot in product(range(first[0], last[0] + 1), range(first[1], last[1] + 1)):
             plants, listed = self._layout.plants(plot), self._listed.get(plot, 0)
             places_m = np.array([(plant.x_m, plant.y_m) for plant in plants]).reshape(-1, 2)
-            seen = self._optics.sees((places_m - pose[:2]) @ pose.rotation)
+            seen = optics.sees((places_m - pose[:2]) @ pose.rotation)
             for number in np.flatnonzero(seen).tolist():
                 if not listed >> number & 1:
                     self._listed[plot] = listed = listed | 1 << number

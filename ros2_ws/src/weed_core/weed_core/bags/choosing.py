@@ -1,14 +1,23 @@
 """Which of a bag's topics stands for each of ours."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from weed_core.bags.reader import CAMERA_INFO_KIND, BagReader
 from weed_core.bags.records import Topic
 from weed_core.bags.transforms import TF_KIND
-from weed_core.bags.writer import TF, TF_STATIC
+from weed_core.common.cameras import FIRST_CAMERA, MAX_CAMERAS, under
 from weed_core.common.errors import WeedscoutError
-from weed_core.common.topics import CAMERA_INFO, FIX, IMAGE, ODOMETRY, SENSORS, info_beside
+from weed_core.common.topics import (
+    CAMERA_INFO,
+    FIX,
+    IMAGE,
+    ODOMETRY,
+    SENSORS,
+    TF,
+    TF_STATIC,
+    info_beside,
+)
 
 _IMAGE_KINDS = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 # The type of each topic that comes with the frames.
@@ -18,13 +27,20 @@ KINDS = {
     FIX: "sensor_msgs/msg/NavSatFix",
     **{name: f"sensor_msgs/msg/{kind}" for name, (kind, _) in SENSORS.items()},
 }
-_NOT_A_CAMERAS = re.compile(r"/(camera/image_enhanced|weeds/image_annotated|depth)(/|$)")
+_NOT_A_CAMERAS = re.compile(
+    r"/(camera/image_enhanced|weeds/(image_annotated|preview|still)|depth)(/|$)"
+)
 _DEPTH_ENCODING = re.compile(r"16UC1|32FC1|compressedDepth")
 _HOW_TO_CHOOSE = "Choose with --topic NAME, or with the camera node's parameter bag_topics."
 
 
-def choose_topics(bag: BagReader, preferred: Collection[str]) -> dict[str, Topic]:
-    """By our names. Only the images are sure to be there."""
+def choose_topics(
+    bag: BagReader, preferred: Collection[str], extra_cameras: Sequence[str] | None = ()
+) -> dict[str, Topic]:
+    """By our names. Only the first camera's images are sure to be there.
+
+    The bag's other cameras must be among `extra_cameras`, unless that is None.
+    """
     named = [_named(bag, name) for name in preferred if name.strip()]
 
     def choose(ours: str, found: list[Topic], expected: str = "") -> list[Topic]:
@@ -35,7 +51,10 @@ def choose_topics(bag: BagReader, preferred: Collection[str]) -> dict[str, Topic
         return exact or [topic for topic in found if _plain(topic).endswith(f"/{ours}")] or found
 
     images = [topic for topic in bag.counts if topic.kind in _IMAGE_KINDS]
-    image = _only(bag, {IMAGE: choose(IMAGE, _cameras(bag, images))}).get(IMAGE)
+    usual = choose(IMAGE, _cameras(bag, images))
+    asked = list(dict.fromkeys(topic for topic in named if topic in images))
+    first, others = (asked[:1], asked[1:]) if asked else _one_robots(bag, usual)
+    image = _only(bag, {IMAGE: first}).get(IMAGE)
     if image is None:
         cause = f"{bag.loss}; " if bag.loss else ""
         raise WeedscoutError(f"{bag.path} has no camera images: {cause}{_contents(bag)}")
@@ -48,6 +67,11 @@ def choose_topics(bag: BagReader, preferred: Collection[str]) -> dict[str, Topic
     for ours, kind in KINDS.items():
         expected = _info_beside(image) if ours == CAMERA_INFO else robot + ours
         choices[ours] = choose(ours, [t for t in usable if t.kind == kind], expected)
+    infos = {_plain(topic): topic for topic in bag.counts if topic.kind == CAMERA_INFO_KIND}
+    for camera, other in _name_cameras(bag, image, others, extra_cameras).items():
+        choices[under(camera, IMAGE)] = [other]
+        if info := infos.get(_info_beside(other)):
+            choices[under(camera, CAMERA_INFO)] = [info]
     return {IMAGE: image, **_only(bag, choices)}
 
 
@@ -60,6 +84,44 @@ def choose_transforms(bag: BagReader, image: Topic) -> dict[Topic, str]:
             found = [t for t in found if _plain(image).startswith(_namespace(t) + "/")]
         chosen |= dict.fromkeys(found, name)
     return chosen
+
+
+def _one_robots(bag: BagReader, images: list[Topic]) -> tuple[list[Topic], list[Topic]]:
+    """The first camera and the others, if they are named as our recorder names them."""
+    if len(images) < 2:
+        return images, []
+    first, *others = sorted(images, key=lambda topic: len(_plain(topic)))
+    ours = re.compile(rf"({re.escape(_plain(first).removesuffix(IMAGE))}\w+/){IMAGE}")
+    odometry = [_plain(topic) for topic in bag.counts if topic.kind == KINDS[ODOMETRY]]
+    for other in others:
+        # A namespace with odometry of its own is another robot's.
+        if not (name := ours.fullmatch(_plain(other))) or any(
+            t.startswith(name[1]) for t in odometry
+        ):
+            return images, []
+    return [first], sorted(others)
+
+
+def _name_cameras(
+    bag: BagReader, first: Topic, others: list[Topic], wanted: Sequence[str] | None
+) -> dict[str, Topic]:
+    """By the part in which their topics differ from the first's, or else in the wanted order."""
+    if len(others) >= MAX_CAMERAS:
+        raise WeedscoutError(f"{bag.path} has more than {MAX_CAMERAS} cameras. {_HOW_TO_CHOOSE}")
+    cameras: dict[str, Topic] = {}
+    for number, topic in enumerate(others, 2):
+        parts = (part for part in _plain(topic).split("/") if part not in _plain(first).split("/"))
+        name = next(parts, FIRST_CAMERA)
+        is_usable = re.fullmatch(r"[A-Za-z]\w*", name) and name not in cameras
+        cameras[name if is_usable else f"camera{number}"] = topic
+    if wanted is None or cameras.keys() <= set(wanted):
+        return cameras
+    if len(wanted) == len(others):
+        return dict(zip(wanted, others, strict=True))
+    raise WeedscoutError(
+        f"{bag.path} has several topics for {IMAGE} ({_names([first, *others])}). "
+        f"{_HOW_TO_CHOOSE} The robot reads them all with extra_cameras:={','.join(cameras)}."
+    )
 
 
 def _named(bag: BagReader, name: str) -> Topic:

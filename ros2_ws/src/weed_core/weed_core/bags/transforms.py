@@ -1,7 +1,7 @@
-"""The camera's mounting, from a bag's static transforms."""
+"""The camera's mounting, from the static transforms of a robot or a bag."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,13 +9,28 @@ from numpy.typing import NDArray
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.settings import build
-from weed_core.geometry.mounting import Mounting, angles_deg
+from weed_core.geometry.mounting import FoundMounting, Mounting, angles_deg
 
 TF_KIND = "tf2_msgs/msg/TFMessage"
 _GROUND_FRAMES = ("base_footprint", "base_link")
 _LEVEL = math.cos(math.radians(0.5))
 
 Matrix = NDArray[np.float64]
+
+
+def find_mounting(
+    transforms: Collection[Any], base: str, camera: str, antenna: str
+) -> FoundMounting:
+    """From TransformStamped messages and the frames' names. An antenna is found on its own too."""
+    try:
+        return FoundMounting(mounting_from(poses_around(camera, transforms), base, camera, antenna))
+    except WeedscoutError as error:
+        fault = f"{error}, and camera_height_m does not stand in for it"
+    mast = poses_around(base or _GROUND_FRAMES[-1], transforms).get(plain(antenna))
+    if mast is None:
+        return FoundMounting(None, fault)
+    forward_m, left_m = mast[:2, 3].tolist()
+    return FoundMounting(Mounting(antenna_forward_m=forward_m, antenna_left_m=left_m), fault)
 
 
 def poses_around(frame: str, transforms: Iterable[Any]) -> dict[str, Matrix]:

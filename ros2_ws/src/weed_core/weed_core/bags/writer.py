@@ -17,9 +17,9 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.rosbag2.storage_mcap import McapWriter
 
 from weed_core.bags.building import TYPES, serialized
-from weed_core.common.topics import IMAGE
+from weed_core.common.topics import IMAGE, TF_STATIC
 
-JPEG_IMAGE, TF, TF_STATIC = f"{IMAGE}/compressed", "/tf", "/tf_static"
+JPEG_IMAGE = f"{IMAGE}/compressed"
 
 _NO_LIMIT = QosTime(0, 0)
 _RELIABLE = Qos(

@@ -11,6 +11,8 @@ SILENT_AFTER_S = 3.0
 START_ALLOWANCE_S = 1.5
 # A passing fault stays in the reports long enough for a person to see it.
 FAULT_SHOWN_S = 3.0
+# As a frame's fault, it keeps the ground unseen and the valves closed, and raises no alarm.
+PAUSED = "paused"
 _DROPPING = "dropping frames: they come faster than they are processed"
 
 

@@ -2,6 +2,7 @@
 
 RUN_FILE = "weedscout-run.json"
 SURVEY_FILE = "survey.jsonl"
+CAMERAS = "cameras"  # holds a folder for each extra camera, with its own of all that follows
 DETECTIONS_FILE = "detections.jsonl"
 PHOTO_TABLE_FILE = "photos.csv"
 ANNOTATED, MASKS, FRAME_SAMPLES = "annotated", "masks", "frames"

@@ -7,7 +7,10 @@ ODOMETRY, FIX, MOUNTING = "odom", "gps/fix", "mounting"
 # What the user has set for the camera, which outranks its driver. The suffix is an image topic's.
 CALIBRATION, STAMP_OFFSET_SUFFIX = "camera/calibration", "/stamp_offset"
 DETECTIONS_TOPIC, QUALITY_TOPIC = "weeds/detections", "camera/quality"
-OUTLINES, DETECTIONS_RUN = "weeds/outlines", "weeds/detections/run"
+OUTLINES, DETECTIONS_2D = "weeds/outlines", "weeds/detections_2d"
+RUN_REQUEST, RUN_GRANT = "weeds/run_request", "weeds/run_grant"
+PAUSE, NEW_RUN = "weeds/pause", "weeds/new_run"  # services
+TF, TF_STATIC = "/tf", "/tf_static"
 ENHANCED = "camera/image_enhanced"
 PLANTS, RUN, LINK_STATUS = "weeds/plants", "weeds/run", "lora/status"
 VALVES, SPRAYING = "sprayer/valves", "sprayer/report"

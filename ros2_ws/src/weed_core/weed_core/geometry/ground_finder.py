@@ -19,7 +19,7 @@ class GroundFinder:
         self._lens: tuple[Any, ...] = ()
 
     def mount(self, mounting: Mounting, fault: str = "") -> None:
-        """`fault` says why a recording gives none."""
+        """`fault` says why TF or a recording gives none."""
         self._mounting, self._mounting_fault = mounting, fault
         self._find_ground()
 
@@ -32,6 +32,14 @@ class GroundFinder:
         # An uncalibrated driver may share the topic with a calibrated one.
         if info.k[0] > 0 and not self._has_own_lens:
             self._take_lens(info)
+
+    @property
+    def calibrated_size(self) -> tuple[int, int]:
+        """For detections that do not say how large their frame is. Zeros without a calibration."""
+        if not self._info:
+            return 0, 0
+        _, _, width, height, across, down = readout_of(self._info)
+        return width // across, height // down
 
     def fit(self, size: tuple[int, int], window: FrameWindow | None) -> GroundProjector | str:
         if (size, window) != (self._size, self._window):

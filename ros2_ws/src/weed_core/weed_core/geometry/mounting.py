@@ -1,7 +1,8 @@
 """Where the camera and the GNSS antenna sit on the robot."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,11 +33,26 @@ class Mounting:
     def is_known(self) -> bool:
         return self.camera_height_m > 0
 
+    def or_else(self, found: "Mounting") -> "Mounting":
+        """What the user has set outranks what TF or a bag says. An antenna at 0, 0 is not set."""
+        main, other = (self, found) if self.is_known or not found.is_known else (found, self)
+        mast = main if main.antenna_forward_m or main.antenna_left_m else other
+        return replace(
+            main, antenna_forward_m=mast.antenna_forward_m, antenna_left_m=mast.antenna_left_m
+        )
+
     @property
     def base_from_optical(self) -> NDArray[np.float64]:
         angles = np.radians([self.camera_roll_deg, self.camera_pitch_deg, self.camera_yaw_deg])
         roll, pitch, yaw = (cv2.Rodrigues(axis)[0] for axis in np.diag(angles))
         return np.asarray(yaw @ pitch @ roll @ BODY_FROM_OPTICAL, np.float64)
+
+
+class FoundMounting(NamedTuple):
+    """What TF or a bag says."""
+
+    mounting: Mounting | None = None
+    fault: str = ""  # why it says nothing of the camera
 
 
 def angles_deg(base_from_optical: NDArray[np.float64]) -> list[float]:

@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import BadImageError
 from weed_core.imaging.photo_tags import PhotoTags
 
@@ -34,4 +35,5 @@ class Frame:
     origin: str = ""  # the description of its source
     # From a bag: what it holds from this frame to the next, as our topic's name and the message.
     messages: tuple[tuple[str, Any], ...] = ()
+    camera: str = FIRST_CAMERA  # in a bag of several
     tags: PhotoTags = PhotoTags()  # noqa: RUF009  # of a photo

@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from weed_core.common.cameras import MAX_CAMERAS
 from weed_core.common.roles import SOIL
 from weed_core.detection.detections import Detections
 from weed_core.geometry.ground import GroundProjector, Points
@@ -79,30 +80,34 @@ class _Claim(NamedTuple):
 
 
 class CoverMeter:
+    """Its cameras share their claims, so the ground that two of them see is measured once."""
+
     def __init__(self, report: Callable[[GroundView, Pieces], None]) -> None:
         self._report = report
         self._claims: deque[_Claim] = deque()
-        self._held: tuple[GroundView, CoverGrid] | None = None  # until the next is known
-        self._newest: tuple[GroundView, CoverGrid] | None = None
+        # By camera. A view is held until the next is known.
+        self._held: dict[str, tuple[GroundView, CoverGrid]] = {}
+        self._newest: dict[str, tuple[GroundView, CoverGrid]] = {}
 
     def see(self, view: GroundView, grid: CoverGrid) -> None:
-        self._newest = view, grid
-        if not self._held or view.moved_m(self._held[0]) >= _SPACING * view.ground.breadth_m:
-            self._advance()
+        self._newest[view.camera], held = (view, grid), self._held.get(view.camera)
+        if not held or view.moved_m(held[0]) >= _SPACING * view.ground.breadth_m:
+            self._advance(view.camera)
 
-    def flush(self) -> None:
+    def flush(self, camera: str) -> None:
         """For when the next view will not join on to the last."""
-        if self._newest is not self._held:
-            self._advance()
-        self._newest = None
-        self._advance()
+        if self._newest.get(camera) is not self._held.get(camera):
+            self._advance(camera)
+        self._newest.pop(camera, None)
+        self._advance(camera)
 
-    def _advance(self) -> None:
-        if self._held:
-            view, grid = self._held
-            step = self._newest[0].middle - view.middle if self._newest else 0j
-            self._measure(_Claim(view, step), grid)
-        self._held = self._newest
+    def _advance(self, camera: str) -> None:
+        newest = self._newest.get(camera)
+        if held := self._held.pop(camera, None):
+            view, grid = held
+            self._measure(_Claim(view, newest[0].middle - view.middle if newest else 0j), grid)
+        if newest:
+            self._held[camera] = newest
 
     def _measure(self, claim: _Claim, grid: CoverGrid) -> None:
         view = claim.view
@@ -133,7 +138,7 @@ def _sum_up(cells: _Cells, grid: CoverGrid) -> Pieces:
     return Pieces(forward + 1j * left, [grid.kinds[n] for n in numbers], areas_m2.reshape(shape))
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=2 * MAX_CAMERAS)
 def _cells_on_ground(ground: GroundProjector, rows: int, columns: int) -> _Cells:
     edges = map(np.linspace, ground.start_px, ground.end_px, (columns + 1, rows + 1))
     corners = ground.project(np.stack(np.meshgrid(*edges), axis=-1))

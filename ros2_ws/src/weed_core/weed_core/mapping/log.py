@@ -18,6 +18,7 @@ from weed_core.mapping.counter import Candidate
 from weed_core.mapping.cover import Pieces
 from weed_core.mapping.gnss_filter import Fix
 from weed_core.mapping.spray_report import SprayReport
+from weed_core.mapping.view import GroundView
 
 Earth = tuple[float, ...]  # latitude and longitude, and a view's heading; empty if not known
 _EARLY_RECORDS = 5000
@@ -34,8 +35,8 @@ class SurveyLog:
         self.notes: dict[str, str] = {}
         self._journal: Journal | None = None
         self._early: deque[records.SurveyRecord] = deque(maxlen=_EARLY_RECORDS)
-        self._outline: Points | None = None
-        self._status, self._frames = "", 0
+        self._outlines: dict[str, Points] = {}  # each camera's unshared one, as last written
+        self._frames: Counter[str] = Counter()  # by status, since the last tally
         self._lost, self._last_fault = 0, ""
 
     @property
@@ -56,7 +57,7 @@ class SurveyLog:
             self._write(records.EndRecord())
             self._journal.close()
             self._last_fault, self._journal = self._journal.fault, None
-            self._outline, self._lost = None, 0
+            self._outlines, self._lost = {}, 0
 
     def pose(self, stamp_ns: int, pose: Pose) -> None:
         self._write(records.PoseRecord(stamp_ns / 1e9, _numbers(pose)))
@@ -85,11 +86,13 @@ class SurveyLog:
             self.notes[gist] = text
             self._write(records.NoteRecord(text))
 
-    def view(self, pose: Pose, outline: Points, follows: bool, earth: Earth = ()) -> None:
-        if outline is not self._outline:
-            self._outline = outline
-            self._write(records.OutlineRecord(_pairs(outline)))
-        self._write(records.ViewRecord(follows, _numbers(pose), _where(earth)))
+    def view(self, view: GroundView, unshared: Points, follows: bool, earth: Earth = ()) -> None:
+        outline, camera = view.ground.outline, view.camera or None
+        if unshared is not self._outlines.get(view.camera):
+            self._outlines[view.camera] = unshared
+            part = None if unshared is outline else _pairs(unshared)
+            self._write(records.OutlineRecord(_pairs(outline), camera, part))
+        self._write(records.ViewRecord(follows, _numbers(view.pose), _where(earth), camera))
 
     def plant(self, plant: Candidate, is_repeat: bool = False, earth: Earth = ()) -> None:
         record = records.PlantRecord(
@@ -150,15 +153,14 @@ class SurveyLog:
 
     def frame(self, status: str) -> None:
         """`status` says why it is not on the map, or is empty."""
-        if status != self._status or self._frames >= _FRAMES_IN_A_TALLY:
+        if self._frames.total() >= _FRAMES_IN_A_TALLY:
             self._tally()
-        self._status = status
-        self._frames += 1
+        self._frames[status] += 1
 
     def _tally(self) -> None:
-        if self._frames:
-            self._write(records.FramesRecord(self._frames, self._status))
-        self._frames = 0
+        for status, count in self._frames.items():
+            self._write(records.FramesRecord(count, status))
+        self._frames.clear()
 
     def _write(self, record: records.SurveyRecord) -> None:
         if not self._journal:
@@ -173,7 +175,7 @@ class SurveyLog:
 
     def _lose(self) -> None:
         self._lost += 1
-        self._outline = None  # it may be among the lost
+        self._outlines.clear()  # they may be among the lost
 
 
 def _where(earth: Earth) -> list[float] | None:

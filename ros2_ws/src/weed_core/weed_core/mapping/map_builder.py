@@ -3,14 +3,15 @@
 import collections
 import math
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.roles import WEED
 from weed_core.detection.detections import Detections
-from weed_core.geometry.ground import GroundProjector
-from weed_core.geometry.odometry import Pose
+from weed_core.mapping.cameras import unshared_outline
 from weed_core.mapping.counter import Candidate, Place, PlantCounter
 from weed_core.mapping.cover import CoverGrid, CoverMeter, Pieces
 from weed_core.mapping.density import DensityMap
@@ -35,6 +36,22 @@ class FrameDetections(NamedTuple):
     detections: Detections
     is_photo: bool = False
     cover: CoverGrid | None = None
+    camera: str = FIRST_CAMERA
+    is_tracked: bool = True  # or else its ids mean nothing
+
+
+def nothing_seen(fault: str) -> Detections:
+    return Detections(np.zeros(0, np.int64), np.zeros((0, 4), np.int32), [], fault=fault)
+
+
+@dataclass
+class _Strip:
+    """The ground that passes under one camera."""
+
+    counter: PlantCounter = field(default_factory=PlantCounter)
+    last: GroundView | None = None
+    stored: GroundView | None = None
+    last_changed: GroundView | None = None
 
 
 class MapBuilder:
@@ -43,85 +60,77 @@ class MapBuilder:
         self.published = 0
         self.density = DensityMap()
         self._log, self._locator, self._publish = log, locator, publish
-        self._counter, self._repeats = PlantCounter(), RevisitFilter()
-        self._cover = CoverMeter(self._store_cover)
-        self._last: GroundView | None = None
-        self._stored: GroundView | None = None
-        self._last_changed: GroundView | None = None
+        self._repeats, self._cover = RevisitFilter(), CoverMeter(self._store_cover)
+        self._strips: collections.defaultdict[str, _Strip] = collections.defaultdict(_Strip)
 
     def count(self, scene: FrameDetections) -> None:
-        if self._last:
-            self.pause()
+        strip = self._strips[scene.camera]
+        if strip.last:
+            self.pause(scene.camera)
         if scene.detections.are_tiles:
             self._log.unplaced_tiles(scene.detections.names)
             return
-        self._report(self._counter.see(scene.stamp_ns, scene.detections, None))
+        self._report(scene.camera, strip.counter.see(scene.stamp_ns, scene.detections, None))
 
-    def map(
-        self, scene: FrameDetections, ground: GroundProjector, pose: Pose, is_pivoting: bool
-    ) -> str:
+    def map(self, scene: FrameDetections, view: GroundView, is_pivoting: bool) -> str:
         """Returns what is wrong with the frame, if anything."""
-        view, detections = GroundView(scene.stamp_ns, ground, pose), scene.detections
-        is_frozen = self._is_frozen(view, detections.is_still)
+        strip, detections, ground = self._strips[view.camera], scene.detections, view.ground
+        is_frozen = _is_frozen(strip, view, detections.is_still)
         fault = detections.fault or ("frozen or covered" if is_frozen else "")
         if fault or is_pivoting:
-            self.pause()
+            self.pause(view.camera)
             return "" if is_pivoting else fault
-        if (last := self._last) and (
+        if (last := strip.last) and (
             last.ground is not ground or view.moved_m(last) > _MAX_STRIDE * ground.breadth_m
         ):
-            self.pause()
-        self._last = view
-        if self._is_due(view, detections.are_tiles):
+            self.pause(view.camera)
+        strip.last = view
+        if _is_due(strip, view, detections.are_tiles):
             self._store(view, detections)
         if scene.cover:
             self._cover.see(view, scene.cover)
         if not detections.are_tiles:
-            due = self._counter.see(scene.stamp_ns, detections, (ground, pose))
-            self._report(due)
+            due = strip.counter.see(scene.stamp_ns, detections, (ground, view.pose))
+            self._report(view.camera, due)
             self._repeats.note_in_view(detections.ids.tolist(), scene.stamp_ns)
         return ""
 
-    def pause(self) -> None:
-        self._report(self._counter.flush())
-        self._cover.flush()
-        if self._last and self._last is not self._stored:
-            self._store(self._last, None)
-        self._last = self._stored = None
+    def pause(self, camera: str) -> None:
+        strip = self._strips[camera]
+        self._report(camera, strip.counter.flush())
+        self._cover.flush(camera)
+        if strip.last and strip.last is not strip.stored:
+            self._store(strip.last, None)
+        strip.last = strip.stored = None
+
+    def pause_all(self) -> None:
+        for camera in self._strips:
+            self.pause(camera)
 
     def forget_ids(self) -> None:
-        self._counter = PlantCounter()
+        """A new run has seen the ground in view, so it must hold the plants on it too."""
+        self._repeats = RevisitFilter()
+        for strip in self._strips.values():
+            strip.counter = PlantCounter()
 
     def forget_odometry(self) -> None:
-        self.pause()
+        self.pause_all()
         self._repeats.forget_odometry()
-        self.density, self._last_changed = DensityMap(), None
-
-    def _is_frozen(self, view: GroundView, is_still: bool) -> bool:
-        since = self._last_changed
-        if since and is_still and view.moved_m(since) > _MAX_STILL_M:
-            return True
-        # A parked robot's heading may creep, so the movement is not added up for long.
-        if not (since and is_still) or view.stamp_ns - since.stamp_ns > _MAX_STILL_NS:
-            self._last_changed = view
-        return False
-
-    def _is_due(self, view: GroundView, are_tiles: bool) -> bool:
-        if not self._stored:
-            return True
-        moved_m = view.moved_m(self._stored)
-        is_old = view.stamp_ns - self._stored.stamp_ns >= _MAX_VIEW_AGE_NS and not are_tiles
-        return moved_m >= (_MIN_VIEW_MOVE_M if is_old else _VIEW_SPACING * view.ground.breadth_m)
+        self.density = DensityMap()
+        for strip in self._strips.values():
+            strip.last_changed = None
 
     def _store(self, view: GroundView, detections: Detections | None) -> None:
-        outline, before = view.ground.outline, self._stored
-        self._stored = view
+        strip = self._strips[view.camera]
+        before, strip.stored = strip.stored, view
         if detections is not None and detections.are_tiles:
             self._store_tiles(view, detections)
+        working = tuple(other.last.ground for other in self._strips.values() if other.last)
+        outline = unshared_outline(view.ground, working)
         # Tiles say by themselves what was seen.
         earth = () if self.density.is_of_tiles else self._locator.bearings(view.pose)
-        self._log.view(view.pose, outline, before is not None, earth)
-        if not self.density.is_of_tiles:
+        self._log.view(view, outline, before is not None, earth)
+        if len(outline) and not self.density.is_of_tiles:
             self.density.add_view(view.place(outline), before.place(outline) if before else None)
 
     def _store_cover(self, view: GroundView, pieces: Pieces) -> None:
@@ -139,12 +148,14 @@ class MapBuilder:
             )
             self.density.add_tile(view.place(corners[index]), tiles.names[index].role == WEED)
 
-    def _report(self, candidates: list[Candidate]) -> None:
+    def _report(self, camera: str, candidates: list[Candidate]) -> None:
+        counter = self._strips[camera].counter
         for candidate in candidates:
-            is_new = not self._counter.was_published(candidate.id)
-            self._counter.note_counted(candidate)
+            is_new = not counter.was_published(candidate.id)
+            counter.note_counted(candidate)
             if place := candidate.place:
-                plant = self._place(candidate, place, is_new)
+                is_recent = self._repeats.is_recent(candidate, place, camera)
+                plant = None if is_recent else self._place(candidate, place, is_new)
             else:
                 self._log.plant(candidate, not is_new)
                 plant = Plant(candidate.id, candidate.stamp_ns, *candidate.name, *[math.nan] * 6)
@@ -155,8 +166,6 @@ class MapBuilder:
 
     def _place(self, candidate: Candidate, place: Place, is_new: bool) -> Plant | None:
         """None for one that has been published before."""
-        if self._repeats.is_recent(candidate, place):
-            return None
         position = place.pose.place(place.offset)
         self.density.add_plant(position, candidate.name.role)
         earth = self._locator.on_earth(place.pose, place.offset)
@@ -178,3 +187,21 @@ class MapBuilder:
             longitude,
             math.hypot(place.sigma_m, earth[1] if earth else 0),
         )
+
+
+def _is_frozen(strip: _Strip, view: GroundView, is_still: bool) -> bool:
+    since = strip.last_changed
+    if since and is_still and view.moved_m(since) > _MAX_STILL_M:
+        return True
+    # A parked robot's heading may creep, so the movement is not added up for long.
+    if not (since and is_still) or view.stamp_ns - since.stamp_ns > _MAX_STILL_NS:
+        strip.last_changed = view
+    return False
+
+
+def _is_due(strip: _Strip, view: GroundView, are_tiles: bool) -> bool:
+    if not strip.stored:
+        return True
+    moved_m = view.moved_m(strip.stored)
+    is_old = view.stamp_ns - strip.stored.stamp_ns >= _MAX_VIEW_AGE_NS and not are_tiles
+    return moved_m >= (_MIN_VIEW_MOVE_M if is_old else _VIEW_SPACING * view.ground.breadth_m)

@@ -18,6 +18,8 @@ class Remembered:
     travel_m: float
     first_ns: int
     last_ns: int
+    camera: str
+    twins: tuple["Remembered", ...] = ()  # what other cameras saw of the same plant
     is_on_earth: bool = False
     is_taken: bool = False  # by a later sighting, which stands in for it
 
@@ -30,8 +32,8 @@ class Memory:
         self._order: deque[Remembered] = deque()
         self._cells: dict[Cell, list[Remembered]] = {}
 
-    def swap(self, plant: Remembered, reach_m: Callable[[Remembered], float]) -> bool:
-        """Remembers it. True if it takes the place of one that is within that one's reach."""
+    def swap(self, plant: Remembered, reach_m: Callable[[Remembered], float]) -> Remembered | None:
+        """Remembers it. Returns the one whose place it takes, if it is within that one's reach."""
         corner = plant.position - complex(MAX_REACH_M, MAX_REACH_M)
         column, row = cell_of(corner, _CELL_M)
         near = [
@@ -42,8 +44,9 @@ class Memory:
             and not other.is_taken
             and distance_m < reach_m(other)
         ]
-        if near:
-            min(near, key=lambda pair: pair[0])[1].is_taken = True
+        same = min(near, key=lambda pair: pair[0])[1] if near else None
+        if same:
+            same.is_taken = True
         self._order.append(plant)
         self._cells.setdefault(cell_of(plant.position, _CELL_M), []).append(plant)
         if len(self._order) > self._capacity:
@@ -51,4 +54,4 @@ class Memory:
             del self._cells[cell][0]
             if not self._cells[cell]:
                 del self._cells[cell]
-        return bool(near)
+        return same

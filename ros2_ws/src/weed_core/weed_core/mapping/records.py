@@ -34,15 +34,18 @@ class PoseRecord(NamedTuple):
 
 
 class OutlineRecord(NamedTuple):
-    """The ground that a frame shows, from here on."""
+    """The ground that a camera's frames show, from here on."""
 
     corners: Sequence[Row]
+    camera: str | None = None  # if it is not the first
+    unshared: Sequence[Row] | None = None  # where another camera's strip has taken a part
 
 
 class ViewRecord(NamedTuple):
     follows: bool
     pose: Row | None = None
     earth: Row | None = None
+    camera: str | None = None
 
 
 class CoverRecord(NamedTuple):

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Iterable
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.roles import UNKNOWN
 from weed_core.mapping.counter import Candidate, Place
 from weed_core.mapping.memory import Memory, Remembered
@@ -33,21 +34,29 @@ class RevisitFilter:
             if plant in self._by_id:
                 self._by_id[plant].last_ns = stamp_ns
 
-    def is_recent(self, candidate: Candidate, place: Place) -> bool:
-        """After reversing, or where following has failed."""
-        plant = _remembered(candidate, place, place.pose.place(place.offset))
+    def is_recent(self, candidate: Candidate, place: Place, camera: str) -> bool:
+        """After reversing, where following has failed, or where two cameras overlap."""
+        plant = _remembered(candidate, place, place.pose.place(place.offset), camera)
         self._by_id[candidate.id] = plant
         if len(self._by_id) > _RECENT_PLANTS:
             self._by_id.popitem(last=False)
 
         def reach_m(other: Remembered) -> float:
             travel_m = abs(plant.travel_m - other.travel_m)
-            were_together = other.last_ns >= plant.first_ns and plant.last_ns >= other.first_ns
+            were_together = any(
+                seen.camera == camera
+                and seen.last_ns >= plant.first_ns
+                and plant.last_ns >= seen.first_ns
+                for seen in (other, *other.twins)
+            )
             if were_together or travel_m > RECENT_DIAGONALS * place.diagonal_m:
                 return 0.0
             return _reach_m(plant, other) + _TIMING_ERROR_M + _SLIP * travel_m
 
-        return self._recent.swap(plant, reach_m)
+        if same := self._recent.swap(plant, reach_m):
+            plant.twins = tuple(seen for seen in (same, *same.twins) if seen.camera != camera)
+            same.twins = ()
+        return same is not None
 
     def is_from_earlier_pass(
         self, candidate: Candidate, place: Place, earth: tuple[complex, float] | None
@@ -67,17 +76,19 @@ class RevisitFilter:
             has_drifted = abs(plant.travel_m - other.travel_m) > _MAX_ODOMETRY_M
             return 0.0 if has_drifted or (earth and other.is_on_earth) else reach_m(other)
 
-        is_repeat = self._by_odometry.swap(plant, odometry_reach_m)
+        same = self._by_odometry.swap(plant, odometry_reach_m)
         if earth:
             there = _remembered(candidate, place, earth[0])
-            is_repeat |= self._on_earth.swap(there, lambda other: _EARTH_REACH * reach_m(other))
-        return is_repeat
+            same = self._on_earth.swap(there, lambda other: _EARTH_REACH * reach_m(other)) or same
+        return same is not None
 
 
-def _remembered(candidate: Candidate, place: Place, position: complex) -> Remembered:
+def _remembered(
+    candidate: Candidate, place: Place, position: complex, camera: str = FIRST_CAMERA
+) -> Remembered:
     label, travel_m = candidate.name.label, place.pose.travel_m
     return Remembered(
-        position, label, place.size_m, travel_m, candidate.first_ns, candidate.last_ns
+        position, label, place.size_m, travel_m, candidate.first_ns, candidate.last_ns, camera
     )
 
 

@@ -3,6 +3,7 @@
 import cmath
 from typing import NamedTuple
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.geometry.ground import GroundProjector, Points
 from weed_core.geometry.odometry import Pose
 
@@ -11,6 +12,7 @@ class GroundView(NamedTuple):
     stamp_ns: int
     ground: GroundProjector
     pose: Pose
+    camera: str = FIRST_CAMERA
 
     @property
     def middle(self) -> complex:

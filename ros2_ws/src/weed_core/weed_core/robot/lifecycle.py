@@ -1,10 +1,8 @@
-"""Pausing the robot's work, as for a headland or transport."""
+"""The parameter that all nodes have."""
 
 from dataclasses import dataclass
 
 from weed_core.config.settings import setting
-
-PAUSED = "paused"  # as a frame's fault
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,14 @@ class RecordingSettings:
 
 
 @dataclass(frozen=True)
+class MapperSettings:
+    extra_cameras: str = setting("", "Names for the cameras after the first, with commas.")
+    detections_topic: str = setting(
+        "", "Another detector's Detection2DArray in place of the classifier, for each camera."
+    )
+
+
+@dataclass(frozen=True)
 class RecorderSettings:
     record: bool = setting(False, "Add the recorder to the robot.")
     bag_dir: str = setting(
@@ -96,6 +104,7 @@ SETTINGS = {
     "camera": (CameraSettings, PlayingSettings, CaptureSettings, Mounting),
     "enhancer": (EnhancerSettings,),
     "classifier": (PipelineSettings, RecordingSettings),
+    "mapper": (MapperSettings,),
     "bridge": (BoardSettings, RadioSettings, LinkSettings, AlarmSettings),
     "sprayer": (SprayerSettings,),
     "recorder": (RecorderSettings,),

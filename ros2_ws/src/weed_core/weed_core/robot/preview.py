@@ -8,9 +8,8 @@ from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import fit_within
 
-# The classifier's topics and services for a viewer.
+# The classifier's topics for a viewer.
 PREVIEW, STILL = "weeds/preview/compressed", "weeds/still/compressed"
-NEW_RUN, PAUSE = "classifier/new_run", "classifier/pause"
 
 _LONGEST_SIDE_PX = 800
 # BGR. The page's legend has the same.

@@ -21,7 +21,8 @@ def run_id(description: dict[str, Any]) -> int:
 
 def watched_labels(descriptions: Iterable[dict[str, Any]]) -> dict[str, str]:
     """All that these runs watched for at any time, by their folded form."""
-    stages = (stage for run in descriptions for stage in (run, *run.get("changes", ())))
+    cameras = (camera for run in descriptions for camera in (run, *run.get("cameras", {}).values()))
+    stages = (stage for camera in cameras for stage in (camera, *camera.get("changes", ())))
     lists = (
         split_labels(stage.get("configuration", {}).get("watch", ""), stage.get("watched", ()))
         for stage in stages

@@ -15,7 +15,13 @@ from numpy.typing import NDArray
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.journal import read_journal
 from weed_core.common.labels import as_unicode
-from weed_core.common.run_files import DETECTIONS_FILE, RUN_FILE, SURVEY_FILE, SUSPECTED_PLANTS
+from weed_core.common.run_files import (
+    CAMERAS,
+    DETECTIONS_FILE,
+    RUN_FILE,
+    SURVEY_FILE,
+    SUSPECTED_PLANTS,
+)
 from weed_core.geometry.odometry import JUMP_M
 from weed_core.mapping import records
 from weed_core.runs.as_applied import AsAppliedReader
@@ -72,7 +78,8 @@ def read_description(folder: Path, notes: list[str]) -> Record:
 
 def suspect_photos(folder: Path) -> dict[int, Path]:
     """The photo of each plant of a watched species, sure or suspected, by the plant's id."""
-    paths = sorted((folder / SUSPECTED_PLANTS).glob("[!.]*.jpg"))
+    pattern = f"{SUSPECTED_PLANTS}/[!.]*.jpg"
+    paths = sorted([*folder.glob(pattern), *folder.glob(f"{CAMERAS}/*/{pattern}")])
     return {int(name[1]): path for path in paths if (name := _PHOTO_NAME.fullmatch(path.stem))}
 
 
@@ -98,6 +105,7 @@ class _Reader:
         self._kinds: dict[Kind, int] = {}
         self._plants, self._views, self._tiles = array("d"), array("d"), array("d")
         self._outlines: list[list[complex]] = []
+        self._cameras: dict[str | None, int] = {}  # each one's latest outline
         self._unplaced: dict[int, Kind] = {}
         self._unplaced_tiles: Counter[Kind] = Counter()
         self._readings: defaultdict[str, list[list[float]]] = defaultdict(list)
@@ -120,17 +128,19 @@ class _Reader:
                     self._unplaced[record.id] = _kind(record.label, record.role)
             case records.PhotoRecord(file=str()):
                 self._photos.add(record)
-            case records.ViewRecord(follows, [*pose]):
-                if self._outlines:
-                    _append(self._views, [*pose, follows, len(self._outlines) - 1], 6)
+            case records.ViewRecord(follows, [*pose], _, camera):
+                if camera in self._cameras:
+                    number = list(self._cameras).index(camera)
+                    _append(self._views, [*pose, follows, self._cameras[camera], number], 7)
             case records.CoverRecord():
                 self._take_cover(record)
             case records.SprayRecord():
                 self._spraying.take(record)
             case records.PoseRecord():
                 self._route.add(record)
-            case records.OutlineRecord(corners):
+            case records.OutlineRecord(corners, camera):
                 self._outlines.append([complex(*corner) for corner in corners])
+                self._cameras[camera] = len(self._outlines) - 1
             case records.TileRecord(label, role, _, [*pose], [*corners]):
                 _append(self._tiles, [*pose, *chain(*corners), self._number(label, role)], 13)
             case records.TileCountsRecord(counts):
@@ -156,7 +166,7 @@ class _Reader:
             self._timelines[timeline].fromlist([record.stamp, travel_m, self._frames.total()])
 
     def note_gap(self) -> None:
-        self._gaps.append(len(self._views) // 6)
+        self._gaps.append(len(self._views) // 7)
 
     def _take_cover(self, record: records.CoverRecord) -> None:
         kinds = [self._number(*kind) for kind in record.kinds]
@@ -221,12 +231,16 @@ class _Reader:
         )
 
     def _place_views(self, place: Placer) -> Views:
-        rows = np.reshape(self._views, (-1, 6))
+        rows = np.reshape(self._views, (-1, 7))
+        order = np.argsort(rows[:, 6], kind="stable")
+        rows, are_beside_gaps = rows[order], self._are_beside_gaps(rows[:, 3])[order]
         most = max(map(len, self._outlines), default=4)
         padded = [outline + outline[-1:] * (most - len(outline)) for outline in self._outlines]
         corners = place(rows[:, :4], np.reshape(padded, (-1, most))[rows[:, 5].astype(int)])[0]
-        placed = ~np.isnan(corners[:, 0, 0]) & ~self._are_beside_gaps(rows[:, 3])
-        follows = (rows[:, 4] > 0) & np.r_[False, placed][:-1]
+        placed = ~np.isnan(corners[:, 0, 0]) & ~are_beside_gaps
+        follows = (
+            (rows[:, 4] > 0) & np.r_[False, placed][:-1] & (np.diff(rows[:, 6], prepend=-1) == 0)
+        )
         return Views(corners[placed], rows[placed, 3], follows[placed])
 
     def _are_beside_gaps(self, travel_m: Numbers) -> NDArray[np.bool_]:

@@ -31,7 +31,7 @@ class Plants(NamedTuple):
 
 
 class Views(NamedTuple):
-    """The ground that usable frames showed, in their order."""
+    """The ground that usable frames showed, camera by camera and in their order."""
 
     corners: Numbers  # (n, corners, 2): convex, and a corner may be repeated
     travel_m: Numbers

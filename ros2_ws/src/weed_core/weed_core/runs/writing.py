@@ -1,22 +1,17 @@
-"""Writing a run folder. docs/reference/run-folder.md describes the format."""
+"""Writing one camera's part of a run. docs/reference/run-folder.md describes the format."""
 
-import errno
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
-from weed_core import __version__
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import describe
-from weed_core.common.files import fresh_folder, sync, write_atomically
 from weed_core.common.journal import Journal
 from weed_core.common.roles import SUSPECTED
-from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, MASKS, PHOTO_TABLE_FILE, RUN_FILE
+from weed_core.common.run_files import ANNOTATED, CAMERAS, DETECTIONS_FILE, MASKS, PHOTO_TABLE_FILE
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Frame
@@ -24,12 +19,11 @@ from weed_core.imaging.photo_tags import PhotoScale
 from weed_core.imaging.photos import write_photo
 from weed_core.mapping.records import PhotoRecord
 from weed_core.pipeline import Pipeline
-from weed_core.runs.folders import FORMAT_VERSION
 from weed_core.runs.frame_samples import FrameSampler
 from weed_core.runs.groups import Grouper
+from weed_core.runs.home import RunFolder, RunHome, is_disk_full
 from weed_core.runs.lineage import describe_model
 from weed_core.runs.photo_table import PhotoTable
-from weed_core.runs.reading import read_description
 from weed_core.runs.sample_collector import SampleCollector
 from weed_core.runs.unknown_rate import UnknownRateMonitor
 
@@ -40,21 +34,20 @@ _PICTURE_INTERVAL_NS = 10**9
 
 
 class RunWriter:
-    """Creates nothing until the first frame, so a failed start does not use up the folder.
-
-    Where that is taken, it takes the next free name.
-    """
+    """Creates nothing until the first frame. A path as `home` is for a run of one camera."""
 
     def __init__(
         self,
-        folder: Path,
+        home: RunHome | Path,
         pipeline: Pipeline,
         pictures: bool,
         keep_mb: float,
         masks: bool = False,
         scale: PhotoScale | None = None,
+        camera: str = FIRST_CAMERA,
     ) -> None:
-        self.folder = folder
+        self.home = RunFolder(home) if isinstance(home, Path) else home
+        self.camera = camera
         self.frames = 0
         self.has_begun = False  # from then on, `folder` is final
         self.warning = self._fault = ""
@@ -64,15 +57,12 @@ class RunWriter:
         self._pipeline = pipeline
         self._unknown_rate = UnknownRateMonitor()
         self._to_name = ""
-        self._description: dict[str, Any] = {
-            "format_version": FORMAT_VERSION,
-            "id": uuid4().hex,
-            "weedscout_version": __version__,
-            "started": datetime.now(timezone.utc).isoformat(timespec="seconds"),
-            **_describe(pipeline),
-            "changes": [],
-        }
+        self._description = describe_camera(pipeline, "")
         self._last_picture_ns = 0
+
+    @property
+    def folder(self) -> Path:
+        return self.home.path / CAMERAS / self.camera if self.camera else self.home.path
 
     @property
     def fault(self) -> str:
@@ -85,7 +75,7 @@ class RunWriter:
             if not self.has_begun:
                 self._create(frame.origin)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            if not is_disk_full(error):
                 raise
             self._note(error)
 
@@ -121,10 +111,9 @@ class RunWriter:
         return "\n".join(filter(None, [total, *notes, self._to_name]))
 
     def _create(self, origin: str) -> None:
-        self.folder = fresh_folder(self.folder)
         self._description["source"] = origin
         self._keep_described()
-        sync(self.folder.parent)
+        self.folder.mkdir(parents=True, exist_ok=True)
         self._lines = Journal(self.folder / DETECTIONS_FILE)
         self._grouper = Grouper(self.folder)
         self._collector = SampleCollector(self.folder, self._keep_mb, self._grouper.expect)
@@ -165,7 +154,7 @@ class RunWriter:
 
     def _keep_described(self) -> None:
         if not self._is_described:
-            _write_description(self.folder, self._description)
+            self.home.describe(self.camera, self._description)
             self._is_described = True
 
     def _write_picture(self, frame: Frame, detections: Detections, has_room: bool) -> None:
@@ -179,11 +168,8 @@ class RunWriter:
                 self._frame_samples.offer(frame)
 
 
-def sequel_to(folder: Path) -> Path:
-    """A new run with the same description, for a mapper that has restarted by itself."""
-    sequel = fresh_folder(folder)
-    _write_description(sequel, read_description(folder, []) | {"id": uuid4().hex})
-    return sequel
+def describe_camera(pipeline: Pipeline, source: str) -> dict[str, Any]:
+    return {**_describe(pipeline), "changes": [], "source": source}
 
 
 def _frame_record(frame: Frame, detections: Detections, photos: dict[int, str]) -> dict[str, Any]:
@@ -206,10 +192,6 @@ def _frame_record(frame: Frame, detections: Detections, photos: dict[int, str]) 
         "height": height,
         "detections": plants,
     }
-
-
-def _write_description(folder: Path, description: dict[str, Any]) -> None:
-    write_atomically(folder / RUN_FILE, json.dumps(description, indent=2).encode(), durably=True)
 
 
 def _describe(pipeline: Pipeline) -> dict[str, Any]:

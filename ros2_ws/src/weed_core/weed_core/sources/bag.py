@@ -1,6 +1,7 @@
 """A bag's images, each with the messages that were recorded from it to the next."""
 
-from collections.abc import Collection, Generator, Iterator
+from collections import Counter
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,16 +10,18 @@ from weed_core.bags.choosing import choose_topics, choose_transforms
 from weed_core.bags.files import METADATA
 from weed_core.bags.reader import BagReader
 from weed_core.bags.records import Record
-from weed_core.bags.transforms import mounting_from, plain, poses_around
-from weed_core.bags.writer import TF, TF_STATIC
+from weed_core.bags.transforms import find_mounting, plain, poses_around
+from weed_core.common.cameras import FIRST_CAMERA, camera_of, under
 from weed_core.common.clocks import ClockAligner
-from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.common.errors import BadImageError
 from weed_core.common.topics import (
     CAMERA_INFO,
     FIX,
     IMAGE,
     ODOMETRY,
     STAMP_OFFSET_SUFFIX,
+    TF,
+    TF_STATIC,
     stamp_ns_of,
 )
 from weed_core.geometry.calibration import allow_for_rectifying
@@ -31,19 +34,27 @@ class Bag(Source):
     live = False
 
     def __init__(
-        self, path: Path, preferred_topics: Collection[str] = (), stamp_offset_s: float = 0.0
+        self,
+        path: Path,
+        preferred_topics: Collection[str] = (),
+        stamp_offset_s: float = 0.0,
+        extra_cameras: Sequence[str] | None = (),
     ) -> None:
+        """`extra_cameras` are those that the caller can take; None is any."""
         self._offset_ns = round(stamp_offset_s * 1e9)
         self._bag = bag = BagReader(path)
         self.description = str(bag.path)
         try:
-            self.topics = choose_topics(bag, preferred_topics)  # by our names
+            self.topics = choose_topics(bag, preferred_topics, extra_cameras)  # by our names
         except BaseException:
             bag.close()
             raise
-        self.length = bag.counts[self.topics[IMAGE]]
+        self._cameras = {
+            ours: camera for ours in self.topics if (camera := camera_of(ours, IMAGE)) is not None
+        }
+        self.length = sum(bag.counts[self.topics[ours]] for ours in self._cameras)
         self._names = {topic: ours for ours, topic in self.topics.items()}
-        self.carried = set(self.topics) - {IMAGE}
+        self.carried = self.topics.keys() - self._cameras.keys()
         self._transforms = choose_transforms(bag, self.topics[IMAGE])
         self._read_mounting()
         self._clocks = ClockAligner()
@@ -55,7 +66,7 @@ class Bag(Source):
 
     def carry_transforms(self) -> None:
         self._names |= self._transforms
-        self.carried = set(self._names.values()) - {IMAGE}
+        self.carried = set(self._names.values()) - self._cameras.keys()
 
     def read(self) -> Frame | None:
         item = next(self._coming, None)
@@ -71,23 +82,25 @@ class Bag(Source):
         """A frame is held until the next has decoded, so a bad image's messages stay with it."""
         held: Frame | None = None
         messages: list[tuple[str, Any]] = []
-        index = -1
+        counts: Counter[str] = Counter()
         for record in self._bag.records(self._names):
             name = self._names[record.topic]
-            if name != IMAGE:
+            if name not in self._cameras:
                 if message := self._bag.message(record):
                     self._note(name, message, record.time_ns)
                     messages.append((name, message))
                 else:
                     self._warn(f"has damaged messages on {record.topic.name}")
                 continue
-            index += 1
+            index = counts[name]
+            counts[name] += 1
             try:
-                frame = self._frame(record, index)
+                frame = self._frame(record, index, self._cameras[name])
             except BadImageError as error:
                 yield BadImageError(f"frame {index} of {self.description}: {error}")
                 continue
-            self._clocks.note(IMAGE, frame.stamp_ns, record.time_ns)
+            if name == IMAGE:
+                self._clocks.note(IMAGE, frame.stamp_ns, record.time_ns)
             if held:
                 yield replace(held, messages=tuple(self._aligned(messages)))
                 messages = []
@@ -96,44 +109,44 @@ class Bag(Source):
             yield replace(held, messages=tuple(self._aligned(messages)))
         if loss := self._bag.loss:
             yield BadImageError(
-                f"{self.description} has lost messages: {loss}; {index + 1} images were left"
+                f"{self.description} has lost messages: {loss}; {counts.total()} images were left"
             )
 
     def _note(self, name: str, message: Any, time_ns: int) -> None:
-        if name == CAMERA_INFO:
-            allow_for_rectifying(message, self.topics[IMAGE].name)
+        if (camera := camera_of(name, CAMERA_INFO)) is not None:
+            allow_for_rectifying(message, self.topics[under(camera, IMAGE)].name)
         elif name not in (TF, TF_STATIC):
             self._clocks.note(name, stamp_ns_of(message.header), time_ns)
 
     def _aligned(self, messages: list[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         for name, message in messages:
-            if name in (TF, TF_STATIC):
+            if name in (TF, TF_STATIC) or camera_of(name, CAMERA_INFO):
                 yield name, message
             else:
                 yield from self._clocks.aligned(name, message)
 
-    def _frame(self, record: Record, index: int) -> Frame:
+    def _frame(self, record: Record, index: int, camera: str) -> Frame:
         image = self._bag.message(record)
         if image is None:
             raise BadImageError("its message is damaged")
         pixels, frame_id = decode_message(image), image.header.frame_id
         stamp_ns = max(0, stamp_ns_of(image.header) + self._offset_ns)
-        return Frame(pixels, index, stamp_ns, self.description, frame_id=frame_id)
+        return Frame(pixels, index, stamp_ns, self.description, frame_id=frame_id, camera=camera)
 
     def _read_mounting(self) -> None:
         static = [topic for topic, name in self._transforms.items() if name == TF_STATIC]
-        if not (image := self._first(IMAGE)):
-            return
         messages = filter(None, map(self._bag.message, self._bag.records(static)))
-        camera, odometry, fix = image.header.frame_id, self._first(ODOMETRY), self._first(FIX)
-        poses = poses_around(camera, (link for m in messages for link in m.transforms))
+        links = [link for message in messages for link in message.transforms]
+        odometry, fix = self._first(ODOMETRY), self._first(FIX)
         base = odometry.child_frame_id if odometry else ""
         antenna = fix.header.frame_id if fix else ""
-        try:
-            self.mounting = mounting_from(poses, base, camera, antenna)
-        except WeedscoutError as error:
-            self.mounting_fault = f"{error}, and camera_height_m does not stand in for it"
-        if self.mounting and fix and plain(antenna) not in poses:
+        images = {camera: self._first(ours) for ours, camera in self._cameras.items()}
+        frames = {camera: i.header.frame_id if i else "" for camera, i in images.items()}
+        found = {name: find_mounting(links, base, frame, antenna) for name, frame in frames.items()}
+        self.mounting, self.mounting_fault = found.pop(FIRST_CAMERA)
+        self.extra_cameras = found
+        is_known = fix and not self.mounting_fault
+        if is_known and plain(antenna) not in poses_around(frames[FIRST_CAMERA], links):
             self._warn(f"has no transform to the GNSS antenna's frame '{antenna}'")
 
     def _first(self, ours: str) -> Any:

@@ -1,12 +1,13 @@
 """What every source of frames offers."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 
 import cv2
 
 from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.geometry.mounting import Mounting
+from weed_core.geometry.mounting import FoundMounting, Mounting
 from weed_core.imaging.frame import Frame, check_size
 
 ClockNs = Callable[[], int]
@@ -34,6 +35,7 @@ class Source(ABC):
     warning = ""
     mounting: Mounting | None = None  # where a recording says
     mounting_fault = ""  # why a bag does not
+    extra_cameras: Mapping[str, FoundMounting] = MappingProxyType({})  # of a bag
     carried: set[str] | None = None  # for a bag: the names that its frames' messages can have
 
     @abstractmethod

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from weed_core.bags.files import METADATA, format_of, storage_files
@@ -25,8 +25,9 @@ def open_source(
     clock_ns: ClockNs = time.time_ns,
     topics: Collection[str] = (),
     bag_stamp_offset_s: float = 0.0,
+    extra_cameras: Sequence[str] | None = (),
 ) -> Source:
-    """`topics` settle which of a bag's topics are read."""
+    """The last three are as for a Bag."""
     if not name:
         raise WeedscoutError(
             "the source is empty: name a camera, a stream, a video, a bag or photos"
@@ -44,7 +45,7 @@ def open_source(
     if is_bag(path):
         from weed_core.sources.bag import Bag  # rosbags' readers are slow to import
 
-        return Bag(path, topics, bag_stamp_offset_s)
+        return Bag(path, topics, bag_stamp_offset_s, extra_cameras)
     if path.is_dir() or is_photo(path):
         return PhotoSource(path)
     if path.is_file():

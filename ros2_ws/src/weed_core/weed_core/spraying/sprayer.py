@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from weed_core.common import topics
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.health import PAUSED
 from weed_core.detection.detections import Polygon
 from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.mounting import Mounting
@@ -31,7 +32,7 @@ from weed_core.spraying.settings import SprayerSettings, boom_of
 from weed_core.spraying.slip import SlipMeter
 from weed_core.spraying.valves import SLOT_NS, SLOT_S, SLOTS, TICK_NS, Schedule, Valves
 
-DISARMED, PAUSED, STANDING, REVERSING = "disarmed", "paused", "standing still", "reversing"
+DISARMED, STANDING, REVERSING = "disarmed", "standing still", "reversing"
 # These are no fault of the robot's.
 AT_REST = (DISARMED, PAUSED, STANDING, REVERSING)
 _BLIND = "the camera is blind: its frames are"

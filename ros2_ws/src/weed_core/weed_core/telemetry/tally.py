@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.labels import fold_label
 from weed_core.common.roles import CROP, SUSPECTED, UNKNOWN, WEED
 from weed_core.geometry.cells import Cell, cell_of, newly_covered_m2
@@ -48,6 +49,8 @@ class Progress:
     outline: Sequence[records.Row] = field(default_factory=list)
     last_view: records.Row | None = None
     last_pose: records.Row | None = None  # of that view
+    camera: str = FIRST_CAMERA  # whose those are
+    other_cameras: dict[str, list[Any]] = field(default_factory=dict)  # outline and last view
     last_fix: records.Row | None = None  # stamp, latitude and longitude
     elapsed_s: float = 0.0  # from its first finding to its last lines
 
@@ -85,13 +88,17 @@ class RunTally:
                 for label, role, count in line.counts:
                     self._count(records.TileRecord(label, role), max(0, int(count)))
             case records.OutlineRecord():
-                self._progress.outline, self._progress.last_view = line.corners, None
+                self._turn_to(line.camera)
+                outline = line.corners if line.unshared is None else line.unshared
+                self._progress.outline, self._progress.last_view = outline, None
             case records.ViewRecord():
+                self._turn_to(line.camera)
                 self._take_view(line)
             case records.CoverRecord():
                 self._take_cover(line)
             case records.GapRecord():
                 self._progress.last_view = None
+                self._progress.other_cameras.clear()
 
     def finish(self) -> None:
         for kind in sorted(self._counted):
@@ -102,6 +109,13 @@ class RunTally:
         if self._found_bytes:
             length_s, revision = self._progress.elapsed_s, self._outbox.map_revision(self._run)
             self._outbox.put(RunState(self._run, round(length_s), self._found_bytes, revision))
+
+    def _turn_to(self, camera: str | None) -> None:
+        progress, camera = self._progress, camera or FIRST_CAMERA
+        if camera != progress.camera:
+            progress.other_cameras[progress.camera] = [progress.outline, progress.last_view]
+            progress.outline, progress.last_view = progress.other_cameras.pop(camera, ([], None))
+            progress.camera = camera
 
     def _announce(self, of_tiles: bool) -> None:
         self._found_bytes = self._progress.offset

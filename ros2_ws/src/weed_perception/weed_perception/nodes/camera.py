@@ -3,39 +3,53 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from std_msgs.msg import Float64
-from weed_msgs.msg import Mounting as MountingMessage
 
+from weed_core.common.cameras import FIRST_CAMERA, camera_of, frame_for
 from weed_core.common.errors import BadImageError, WeedscoutError
-from weed_core.common.topics import MOUNTING, STAMP_OFFSET_SUFFIX
-from weed_core.geometry.mounting import Mounting
+from weed_core.common.topics import CAMERA_INFO, STAMP_OFFSET_SUFFIX
+from weed_core.geometry.mounting import FoundMounting, Mounting
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import CameraSettings, PlayingSettings
 from weed_core.sources.base import Source
-from weed_core.sources.opening import open_source, topic_named
+from weed_core.sources.opening import SIMULATED, open_source, topic_named
 from weed_core.sources.reading import read_frames
 from weed_core.sources.recorded import PhotoSource
 from weed_core.sources.v4l2_controls import CaptureSettings
 from weed_perception.nodes.camera_info import CameraInfoPublisher
+from weed_perception.nodes.mounting import MountingPublisher, StaticTree
 from weed_perception.playback.playing import Player
 from weed_perception.runtime.parameters import declare
-from weed_perception.runtime.worker_node import WorkerNode
+from weed_perception.runtime.worker_node import CameraSlot, WorkerNode
 from weed_perception.transport.channel import RAW_TOPIC, Channel
 from weed_perception.transport.following import LATCHED
 from weed_perception.transport.topic_source import TopicSource
 
 
 class CameraNode(WorkerNode):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__("camera")
+    """A bag is read by the first camera's node alone, which hands the others their frames."""
+
+    def __init__(self, channel: Channel, slot: CameraSlot) -> None:
+        super().__init__("camera", slot)
         self._settings = settings = declare(self, CameraSettings)
-        self._capture_settings = declare(self, CaptureSettings)
+        self._capture_settings, self._extra_names = (
+            declare(self, CaptureSettings),
+            channel.cameras[1:],
+        )
         playing, mounting = declare(self, PlayingSettings), declare(self, Mounting)
-        topic = topic_named(settings.source)
-        driver = None if topic is None else TopicSource(self, topic)
-        self._source = driver or self._open()
+        first: CameraNode = slot.first or self
+        self._is_handed_frames = first is not self and first._source.carried is not None
+        self._frame_id = frame_for(slot.name, first._settings.frame_id, settings.frame_id)
+        driver = None
+        if self._is_handed_frames:
+            self._source: Source = first._source
+        else:
+            self._refuse_shared_source(first)
+            topic = topic_named(settings.source)
+            driver = None if topic is None else TopicSource(self, topic)
+            self._source = driver or self._open()
         self._info = CameraInfoPublisher(
             self, settings.calibration, driver.topic if driver else None
         )
@@ -51,28 +65,39 @@ class CameraNode(WorkerNode):
         photos = isinstance(self._source, PhotoSource)
         self._images = None if is_ours else channel.publisher(self, RAW_TOPIC, photos=photos)
         self._player = None
-        if self._images and not self._source.live:
-            self._player = Player(self, playing, self._source, self._images)
-        fault = "" if mounting.is_known else self._source.mounting_fault
-        if not mounting.is_known:
-            mounting = self._source.mounting or mounting
-        publisher = self.create_publisher(MountingMessage, MOUNTING, LATCHED)
-        publisher.publish(MountingMessage(**asdict(mounting), fault=fault))
+        if self._images and not (self._source.live or self._is_handed_frames):
+            # Only our own classifier answers each frame.
+            playing = replace(playing, lossless=playing.lossless and channel.has_classifier)
+            self._player = Player(self, playing, self._source)
+        if self._source.carried is None:
+            self._tree: StaticTree = StaticTree(self) if first is self else first._tree
+            self._mounting = MountingPublisher(self, mounting, self._tree.find)
+            self._tree.on_change.append(self._mounting.update)
+        else:
+            self._mounting = MountingPublisher(self, mounting, self._recorded_mounting)
         self._is_spent = False
         self._lost = ""
         self._missed = self._passed_over = 0
 
     def work(self) -> None:
+        if self._is_handed_frames:
+            self.stopping.wait()
+            return
         self.get_logger().info(f"Reading {self._source.description}")
         end_s = math.inf
-        for frame in self._player.play(self._read) if self._player else self._live():
-            if self.health.frames == 0 and self._settings.duration_s:
+        nodes = {FIRST_CAMERA: self} | {n: self.extras[n] for n in self._source.extra_cameras}
+        outlets = {name: node._images for name, node in nodes.items() if node._images}
+        for frame in self._player.play(self._read, outlets) if self._player else self._live():
+            if end_s == math.inf and self._settings.duration_s:
                 end_s = time.monotonic() + self._settings.duration_s
             if time.monotonic() >= end_s:
                 self.get_logger().info(f"Stopping after {self._settings.duration_s:g} s")
                 return
+            for name, message in frame.messages:
+                if (camera := camera_of(name, CAMERA_INFO)) is not None:
+                    nodes[camera]._info.take_recorded(message)
             if self._player or not self.is_paused:  # a recording has waited instead
-                self._publish(replace(frame, frame_id=frame.frame_id or self._settings.frame_id))
+                nodes[frame.camera]._publish(frame)
         if self._player and self._source.warning:  # a short one may end before any report
             self.log_once(self._source.warning)
         if not (self.health.frames or self.stopping.is_set()):
@@ -91,6 +116,19 @@ class CameraNode(WorkerNode):
     def warning(self) -> str:
         return self._lost or self._info.warning or self._source.warning
 
+    def _refuse_shared_source(self, first: "CameraNode") -> None:
+        source, others = self._settings.source, {first, *first.extras.values()} - {self}
+        if source != SIMULATED and any(source == other._settings.source for other in others):
+            raise WeedscoutError(
+                f"two cameras have the source {source}: set source at the end of the parameter "
+                f"file, under /**/{self.slot.name}/camera, and not as a launch argument"
+            )
+
+    def _recorded_mounting(self, _: str) -> FoundMounting:
+        if self._is_handed_frames:
+            return self._source.extra_cameras.get(self.slot.name, FoundMounting())
+        return FoundMounting(self._source.mounting, self._source.mounting_fault)
+
     def _open(self) -> Source:
         topics = self._settings.bag_topics.split(",")
         source = open_source(
@@ -99,6 +137,7 @@ class CameraNode(WorkerNode):
             self.now_ns,
             topics,
             self._settings.bag_stamp_offset_s,
+            () if self.slot.first else self._extra_names,
         )
         source.carry_transforms()
         return source
@@ -127,6 +166,8 @@ class CameraNode(WorkerNode):
             yield replace(frame, stamp_ns=max(0, frame.stamp_ns + self._offset_ns))
 
     def _publish(self, frame: Frame) -> None:
+        frame = replace(frame, frame_id=frame.frame_id or self._frame_id)
+        self._mounting.note_frame(frame.frame_id)
         self._info.publish(frame)  # first, so that it is there when the frame's results are
         if self._images:
             self._images.publish(frame)

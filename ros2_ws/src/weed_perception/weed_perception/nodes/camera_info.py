@@ -37,12 +37,13 @@ class CameraInfoPublisher:
             node.create_subscription(CameraInfo, driver_topic, self._adopt, qos_profile_sensor_data)
         self._publisher = node.create_publisher(CameraInfo, CAMERA_INFO, RESULTS_DEPTH)
 
+    def take_recorded(self, recorded: Any) -> None:
+        if not self._has_file:
+            self._adopt(_from_bag(recorded))
+
     def publish(self, frame: Frame) -> None:
         if self._publisher is None:
             return
-        recorded = dict(frame.messages).get(CAMERA_INFO)
-        if recorded and not self._has_file:
-            self._adopt(_from_bag(recorded))
         height, width = frame.pixels.shape[:2]
         info, self.warning = self._info, ""
         if info and not calibration_for(info, (width, height)):

@@ -2,70 +2,72 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
-from pathlib import Path
-from typing import Any
 
-import numpy as np
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
-from std_msgs.msg import String
-from std_srvs.srv import SetBool, Trigger
 from weed_msgs.msg import Detection, DetectionArray, OutlineArray, Suspect
 
 from weed_core.common.errors import WeedscoutError, describe
-from weed_core.common.topics import DETECTIONS_RUN, DETECTIONS_TOPIC, OUTLINES
+from weed_core.common.health import PAUSED
+from weed_core.common.topics import DETECTIONS_2D, DETECTIONS_TOPIC, OUTLINES
 from weed_core.config.settings import build
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.detection.portrait import portrait
 from weed_core.imaging.frame import Frame
+from weed_core.mapping.cameras import with_own_ids
+from weed_core.mapping.map_builder import nothing_seen
 from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
-from weed_core.robot.lifecycle import PAUSED
 from weed_core.robot.node_settings import RecordingSettings
-from weed_core.robot.preview import NEW_RUN, PAUSE, PREVIEW, STILL, draw_preview
+from weed_core.robot.preview import PREVIEW, STILL, draw_preview
 from weed_core.runs.appearance import AppearanceMatcher
 from weed_core.runs.frame_samples import JPEG_QUALITY
 from weed_core.runs.unknown_rate import UnknownRateMonitor
-from weed_core.runs.writing import RunWriter
+from weed_core.runs.writing import RunWriter, describe_camera
 from weed_perception.nodes.preview import JpegPublisher
+from weed_perception.nodes.run_sharing import RunMember
 from weed_perception.runtime.parameters import declare
-from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
+from weed_perception.runtime.worker_node import RESULTS_DEPTH, CameraSlot, FrameConsumer
 from weed_perception.transport.channel import Channel
 from weed_perception.transport.conversions import (
     detections_message,
     outlines_message,
     suspect_message,
 )
-from weed_perception.transport.following import LATCHED
+from weed_perception.transport.vision import DETECTIONS_KIND, vision_message
 
 _CHANGEABLE = ("model", "crop", "watch")
 _PLANTS_FOR_ADVICE = 500
-# With a fault, the mapper counts the ground as unseen and the sprayer closes.
-_PAUSED = Detections(np.zeros(0, np.int64), np.zeros((0, 4), np.int32), [], fault=PAUSED)
+_PAUSED = nothing_seen(PAUSED)
+_ANNOTATED = "weeds/image_annotated"
 
 
 class ClassifierNode(FrameConsumer):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__("classifier", channel)
+    def __init__(self, channel: Channel, slot: CameraSlot) -> None:
+        super().__init__("classifier", channel, slot)
+        self._camera_number = channel.cameras.index(slot.name)
         self._pipeline = self._wanted = self._load(declare(self, PipelineSettings, _CHANGEABLE))
         self._unknown_rate = UnknownRateMonitor(_PLANTS_FOR_ADVICE)
         self._tiles_seen = AppearanceMatcher()
         self._recording = declare(self, RecordingSettings)
-        self._run = self._open_run()
+        self._member = RunMember(self, self._recording.run_dir)
+        self._run: RunWriter | None = None
         self._closer = ThreadPoolExecutor(1)  # of runs, whose grouping can take seconds
-        self._wants_new_run = self._was_paused = False
-        self._runs = self.create_publisher(String, DETECTIONS_RUN, LATCHED)
-        self._is_announced = False
+        self._has_joined = self._was_paused = False
         self._outlines = self.create_publisher(OutlineArray, OUTLINES, RESULTS_DEPTH)
         self._detections = self.create_publisher(DetectionArray, DETECTIONS_TOPIC, RESULTS_DEPTH)
-        self._annotated = channel.publisher(self, "weeds/image_annotated")
+        self._annotated = channel.publisher(self, _ANNOTATED)
+        self._standard = DETECTIONS_KIND and self.create_publisher(
+            DETECTIONS_KIND, DETECTIONS_2D, RESULTS_DEPTH
+        )
         self._suspects = self.create_publisher(Suspect, "weeds/suspects", RESULTS_DEPTH)
         self._viewers = (
             JpegPublisher(self, PREVIEW, draw_preview, quality=70, max_rate_hz=15),
             JpegPublisher(self, STILL, lambda pixels, _: pixels, JPEG_QUALITY, max_rate_hz=4),
+            JpegPublisher(self, f"{_ANNOTATED}/compressed", annotate, quality=80, max_rate_hz=15),
         )
-        self.create_service(Trigger, NEW_RUN, self._ask_for_new_run)
-        self.create_service(SetBool, PAUSE, self._pause)
+        if not slot.first:
+            self.offer_pause()
         self.add_on_set_parameters_callback(self._change)
 
     def warning(self) -> str:
@@ -88,15 +90,13 @@ class ClassifierNode(FrameConsumer):
     def process(self, frame: Frame) -> None:
         if (wanted := self._wanted) is not self._pipeline:
             self._swap(wanted, frame)
-        if self._wants_new_run:
-            self._closer.submit(self._close, self._run)
-            self._run, self._is_announced, self._wants_new_run = self._open_run(), False, False
+        self._follow_the_run(frame)
         detections = self._detect(frame)
-        if not self._is_announced:
-            self._announce_run(frame)
         self._detections.publish(message := detections_message(frame, detections))
         if self._outlines.get_subscription_count():
             self._outlines.publish(outlines_message(message.header, detections))
+        if self._standard and self._standard.get_subscription_count() and not detections.fault:
+            self._standard.publish(vision_message(message.header, detections))
         self.count(frame)
         if detections.fault == CROWDED:
             self.refuse(WeedscoutError(f"frames are {CROWDED_ADVICE}"))
@@ -127,37 +127,22 @@ class ClassifierNode(FrameConsumer):
             return _PAUSED
         if was_paused:  # A photo ends all tracks, whose plants may be far away by now.
             self._pipeline.process(replace(frame, is_photo=True))
-        return self._pipeline.process(frame)
+        return with_own_ids(self._pipeline.process(frame), self._camera_number)
 
-    def _open_run(self) -> RunWriter | None:
-        recording = self._recording
-        if not recording.run_dir:
-            return None
-        folder = Path(recording.run_dir).expanduser()
-        return RunWriter(folder, self._pipeline, recording.save_pictures, recording.keep_mb)
+    def _follow_the_run(self, frame: Frame) -> None:
+        if not self._has_joined:
+            self._has_joined = True
+            self._member.join(describe_camera(self._pipeline, frame.origin))
+        if (home := self._member.home) and not (self._run and self._run.home is home):
+            self._closer.submit(self._close, self._run)
+            pictures, keep_mb = self._recording.save_pictures, self._recording.keep_mb
+            self._run = RunWriter(home, self._pipeline, pictures, keep_mb, camera=self.slot.name)
+            self._run.begin(frame)
 
     def _close(self, run: RunWriter | None) -> None:
         if run and run.has_begun:
             run.close()
             self.get_logger().info(run.summary())
-
-    def _ask_for_new_run(self, _: Any, response: Any) -> Any:
-        self._wants_new_run = response.success = self._run is not None
-        response.message = "" if response.success else "run_dir is empty, so no run is saved"
-        return response
-
-    def _pause(self, request: Any, response: Any) -> Any:
-        self.set_paused(request.data)
-        response.success = True
-        return response
-
-    def _announce_run(self, frame: Frame) -> None:
-        """Also without a run, since it tells the mapper that ids start anew."""
-        if self._run:
-            self._run.begin(frame)
-        if not self._run or self._run.has_begun:
-            self._runs.publish(String(data=str(self._run.folder.absolute()) if self._run else ""))
-            self._is_announced = True
 
     def _load(self, settings: PipelineSettings) -> Pipeline:
         pipeline = Pipeline(settings, self._note, is_lasting=True)
@@ -179,11 +164,24 @@ class ClassifierNode(FrameConsumer):
                     model.try_out()
                 if self._run and pipeline.names_tiles != self._wanted.names_tiles:
                     raise WeedscoutError("one run cannot hold both plants and tiles: restart")
+                self._pass_on(parameters)
                 self._wanted = pipeline
         except (WeedscoutError, OSError) as error:
             self.get_logger().warning(f"nothing changed: {describe(error)}")
             return SetParametersResult(successful=False, reason=describe(error))
         return SetParametersResult(successful=True)
+
+    def _pass_on(self, parameters: list[Parameter]) -> None:
+        """The other cameras follow the first, unless they have a value of their own."""
+        for extra in self.extras.values():
+            shared = [
+                new
+                for new in parameters
+                if new.name in _CHANGEABLE
+                and extra.get_parameter(new.name).value == self.get_parameter(new.name).value
+            ]
+            if not (result := extra.set_parameters_atomically(shared)).successful:
+                raise WeedscoutError(f"for the camera {extra.slot.name}, {result.reason}")
 
     def _swap(self, pipeline: Pipeline, frame: Frame) -> None:
         pipeline.take_over(self._pipeline)

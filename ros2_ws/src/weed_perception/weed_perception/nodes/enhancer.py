@@ -11,14 +11,14 @@ from weed_core.imaging.enhance.quality import judge
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import EnhancerSettings
 from weed_perception.runtime.parameters import declare
-from weed_perception.runtime.worker_node import RESULTS_DEPTH, FrameConsumer
+from weed_perception.runtime.worker_node import RESULTS_DEPTH, CameraSlot, FrameConsumer
 from weed_perception.transport.channel import Channel
 from weed_perception.transport.conversions import quality_message
 
 
 class EnhancerNode(FrameConsumer):
-    def __init__(self, channel: Channel) -> None:
-        super().__init__("enhancer", channel)
+    def __init__(self, channel: Channel, slot: CameraSlot) -> None:
+        super().__init__("enhancer", channel, slot)
         settings = declare(self, EnhancerSettings)
         self._enhance, self._mask = ENHANCERS[settings.method](), RegionOfInterest(settings.mask)
         self._quality = self.create_publisher(FrameQuality, QUALITY_TOPIC, RESULTS_DEPTH)

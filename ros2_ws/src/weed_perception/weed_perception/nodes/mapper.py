@@ -6,25 +6,29 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, NavSatFix
-from std_msgs.msg import Float64, String
-from weed_msgs.msg import DetectionArray, Mounting, Plant, Spraying
+from std_msgs.msg import Float64
+from std_srvs.srv import Trigger
+from weed_msgs.msg import DetectionArray, Mounting, Plant, RunRequest, Spraying
 
 from weed_core.common import topics
+from weed_core.common.cameras import camera_of, under
 from weed_core.common.clocks import ClockAligner
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.health import PAUSED
 from weed_core.common.roles import ROLES, SUSPECTED
-from weed_core.common.run_files import RUN_FILE, SURVEY_FILE
-from weed_core.common.topics import DETECTIONS_TOPIC
+from weed_core.mapping.map_builder import FrameDetections, nothing_seen
 from weed_core.mapping.mapper import Mapper
 from weed_core.mapping.plant import Plant as CountedPlant
-from weed_core.runs.writing import sequel_to
+from weed_core.robot.node_settings import MapperSettings
 from weed_perception import NODE_NAMES
+from weed_perception.nodes.other_detector import OtherDetector
 from weed_perception.nodes.readings import SENSOR_KINDS
+from weed_perception.nodes.run_sharing import RunOwner
+from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.rviz.display import Display
 from weed_perception.transport.channel import Channel
@@ -48,29 +52,40 @@ class MapperNode(WorkerNode):
 
     def __init__(self, channel: Channel) -> None:
         super().__init__("mapper")
-        self._mapper, self._display = Mapper(self._report_plant), Display(self)
+        self._mapper, self._display = Mapper(self._report_plant, channel.cameras), Display(self)
         self._jobs: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self._run: str | None = None
+        self._run = RunOwner(self, channel.cameras, self._mapper.log.open, self._end_run)
         self._last_frame_s, self._jumps = math.inf, 0
         self._run_roles: Counter[str] = Counter()
         self._speed_m_s: float | None = None
         self._speed_ns: int | None = None
         self._plants = self.create_publisher(Plant, topics.PLANTS, _DEPTH)
-        self._folders = self.create_publisher(String, topics.RUN, LATCHED)
-        self.create_subscription(Mounting, topics.MOUNTING, self._later(self._mount), LATCHED)
-        inputs = {topics.CAMERA_INFO: CameraInfo, topics.ODOMETRY: Odometry, topics.FIX: NavSatFix}
+        inputs = {topics.ODOMETRY: Odometry, topics.FIX: NavSatFix}
+        inputs |= {under(camera, topics.CAMERA_INFO): CameraInfo for camera in channel.cameras}
         inputs |= SENSOR_KINDS
         self._clocks = ClockAligner()
         self._followers = {
             topic: Follower(self, topic, [kind], partial(self._hear, topic), _DEPTH)
             for topic, kind in inputs.items()
         }
-        calibrate = self._later(self._mapper.calibrate)
-        self.create_subscription(CameraInfo, topics.CALIBRATION, calibrate, LATCHED)
+        for camera in channel.cameras:
+            self._listen(camera, Mounting, topics.MOUNTING, self._mount, LATCHED)
+            self._listen(camera, CameraInfo, topics.CALIBRATION, self._calibrate, LATCHED)
+            if channel.has_classifier:
+                self._listen(camera, RunRequest, topics.RUN_REQUEST, self._run.take, LATCHED)
+                self._listen(
+                    camera, DetectionArray, topics.DETECTIONS_TOPIC, self._see_ours, _DEPTH
+                )
+        self._other = None
+        if names := declare(self, MapperSettings).detections_topic:
+            self._other = OtherDetector(names, channel.cameras)
+            self._other.follow(
+                self, lambda *heard: self._jobs.put(partial(self._see_other, *heard))
+            )
+            self.offer_pause()
+        self.create_service(Trigger, topics.NEW_RUN, self._start_new_run)
         offsets = self.resolve_topic_name(topics.IMAGE) + topics.STAMP_OFFSET_SUFFIX
         self.create_subscription(Float64, offsets, self._note_offset, LATCHED)
-        self.create_subscription(String, topics.DETECTIONS_RUN, self._later(self._join), LATCHED)
-        self.create_subscription(DetectionArray, DETECTIONS_TOPIC, self._later(self._see), _DEPTH)
         note_spraying = self._later(lambda message: self._mapper.note_spraying(report_of(message)))
         self.create_subscription(Spraying, topics.SPRAYING, note_spraying, _DEPTH)
         self.periodic_tasks.append(self._queue_tick)
@@ -92,10 +107,11 @@ class MapperNode(WorkerNode):
         return 0
 
     def silence(self) -> str:
-        return ""
+        return self._other.silence() if self._other else ""
 
     def warning(self) -> str:
-        return self._mapper.log.fault or self._mapper.status
+        fault = self._run.fault or self._mapper.log.fault or self._mapper.status
+        return fault or (self._other.reader.warning if self._other else "")
 
     def values(self) -> dict[str, object]:
         mapper = self._mapper
@@ -103,7 +119,8 @@ class MapperNode(WorkerNode):
             "plants": mapper.map_builder.published,
             "blind": int(mapper.is_blind),
             "on_earth": int(mapper.is_blind or not mapper.status),
-            "saving": int(bool(self._run) and not mapper.log.fault),
+            "saving": int(self._run.is_saving and not mapper.log.fault),
+            "other_detector": int(self._other is not None),
         }
         values |= {f"run_{role}": self._run_roles[role] for role in (*ROLES, SUSPECTED)}
         if (speed_m_s := self._speed_m_s) is not None:
@@ -115,9 +132,19 @@ class MapperNode(WorkerNode):
     def _later(self, handle: Callable[[Any], None]) -> Callable[[Any], None]:
         return lambda message: self._jobs.put(partial(handle, message))
 
-    def _mount(self, message: Mounting) -> None:
+    def _listen(
+        self, camera: str, kind: type, topic: str, handle: Callable[[str, Any], None], qos: Any
+    ) -> None:
+        self.create_subscription(
+            kind, under(camera, topic), self._later(partial(handle, camera)), qos
+        )
+
+    def _calibrate(self, camera: str, message: CameraInfo) -> None:
+        self._mapper.calibrate(message, camera)
+
+    def _mount(self, camera: str, message: Mounting) -> None:
         try:
-            self._mapper.mount(mounting_of(message), message.fault)
+            self._mapper.mount(mounting_of(message), message.fault, camera)
         except WeedscoutError as error:
             self.refuse(error)
 
@@ -131,6 +158,9 @@ class MapperNode(WorkerNode):
         self._jobs.put(partial(self._receive, topic, message, arrival_ns))
 
     def _receive(self, topic: str, message: Any, arrival_ns: int) -> None:
+        if camera_of(topic, topics.CAMERA_INFO):  # the first camera's clock stands for all
+            self._mapper.receive(topic, message)
+            return
         # The camera node has aligned a bag's stamps, and plays it at any pace.
         publishers = self._followers[topics.ODOMETRY].publishers
         if not any(publisher.node_name in NODE_NAMES for publisher in publishers):
@@ -143,26 +173,35 @@ class MapperNode(WorkerNode):
                 self._display.clear()
             self._display.follow(pose.position.real, pose.position.imag, pose.yaw)
 
-    def _see(self, message: DetectionArray) -> None:
+    def _see_ours(self, camera: str, message: DetectionArray) -> None:
+        self._see(frame_detections_of(message)._replace(camera=camera))
+
+    def _see_other(self, other: OtherDetector, camera: str, message: Any) -> None:
+        if request := other.first_request(camera):
+            self._run.take(camera, request)
+        size = self._mapper.calibrated_size(camera)
+        stamp_ns = topics.stamp_ns_of(message.header) or self.now_ns()
+        detections = other.reader.read(message, size)
+        self._see(FrameDetections(stamp_ns, size, detections, camera=camera, is_tracked=False))
+
+    def _see(self, scene: FrameDetections) -> None:
         self._last_frame_s = time.monotonic()
-        self._mapper.see(scene := frame_detections_of(message))
+        if self.is_paused:
+            scene = scene._replace(detections=nothing_seen(PAUSED), cover=None)
+        self._mapper.see(scene)
         self.health.count_frame((self.now_ns() - scene.stamp_ns) / 1e9)
 
-    def _join(self, message: String) -> None:
-        """A classifier names each run's folder once. In a later run, ids start anew."""
-        if self._run is not None:
-            self._mapper.start_anew()
-            self._run_roles.clear()
-        self._run = run = message.data
-        if not run:
-            return
-        if not Path(run, RUN_FILE).is_file():
-            raise WeedscoutError(f"the run {run} is not on this machine: run the mapper beside it")
-        folder = Path(run)
-        if (folder / SURVEY_FILE).exists():  # only this node has restarted
-            folder = sequel_to(folder)
-        self._mapper.log.open(folder)
-        self._folders.publish(String(data=str(folder)))
+    def _start_new_run(self, _: Any, response: Any) -> Any:
+        response.success = self._run.is_saving
+        if response.success:
+            self._jobs.put(self._run.start_anew)
+        else:
+            response.message = "no run is being saved: run_dir is empty, or no frame has come yet"
+        return response
+
+    def _end_run(self) -> None:
+        self._mapper.start_anew()
+        self._run_roles.clear()
 
     def _queue_tick(self) -> None:
         if self._jobs.qsize() > _MAX_WAITING_JOBS:
@@ -173,6 +212,7 @@ class MapperNode(WorkerNode):
         if time.monotonic() - self._last_frame_s > _FLUSH_AFTER_S:
             self._last_frame_s = math.inf
             self._mapper.flush()
+        self._run.save()
         self._measure_speed()
         odometry = self._mapper.odometry
         if pose := odometry.newest:

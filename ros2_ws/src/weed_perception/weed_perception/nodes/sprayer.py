@@ -9,11 +9,18 @@ from typing import Any
 
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, NavSatFix
-from std_msgs.msg import String
 from std_srvs.srv import SetBool, Trigger
-from weed_msgs.msg import DetectionArray, Mounting, OutlineArray, Spraying, ValveSchedule
+from weed_msgs.msg import (
+    DetectionArray,
+    Mounting,
+    OutlineArray,
+    RunRequest,
+    Spraying,
+    ValveSchedule,
+)
 
 from weed_core.common import topics
+from weed_core.common.cameras import FIRST_CAMERA, under
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.health import Level, Report
 from weed_core.geometry.ground_finder import GroundFinder
@@ -50,18 +57,18 @@ class SprayerNode(WorkerNode):
             Sprayer(settings, self._valves, self._report_on),
             threading.Lock(),
         )
-        self._finder, self._odometry_frame = GroundFinder(), ""
-        self._unpaired: dict[int, dict[type, Any]] = {}  # by stamp
+        self._finders = {camera: GroundFinder() for camera in channel.cameras}
+        self._odometry_frame = self._session = ""
+        self._unpaired: dict[tuple[str, int], dict[type, Any]] = {}  # by camera and stamp
         self._reports = self.create_publisher(Spraying, topics.SPRAYING, RESULTS_DEPTH)
-        self._listen(Mounting, topics.MOUNTING, self._mount, LATCHED)
-        self._listen(CameraInfo, topics.CALIBRATION, self._finder.calibrate, LATCHED)
-        # A classifier that has restarted gives other plants the same ids.
-        self._listen(
-            String, topics.DETECTIONS_RUN, lambda _: self._sprayer.forget_ground(), LATCHED
-        )
-        self._listen(DetectionArray, topics.DETECTIONS_TOPIC, self._pair, RESULTS_DEPTH)
-        self._listen(OutlineArray, topics.OUTLINES, self._pair, RESULTS_DEPTH)
-        Follower(self, topics.CAMERA_INFO, [CameraInfo], self._finder.take_camera_info, 1)
+        self._listen(RunRequest, topics.RUN_REQUEST, self._note_session, LATCHED)
+        for camera, finder in self._finders.items():
+            own, pair = partial(under, camera), partial(self._pair, camera)
+            self._listen(Mounting, own(topics.MOUNTING), partial(self._mount, camera), LATCHED)
+            self._listen(CameraInfo, own(topics.CALIBRATION), finder.calibrate, LATCHED)
+            self._listen(DetectionArray, own(topics.DETECTIONS_TOPIC), pair, RESULTS_DEPTH)
+            self._listen(OutlineArray, own(topics.OUTLINES), pair, RESULTS_DEPTH)
+            Follower(self, own(topics.CAMERA_INFO), [CameraInfo], finder.take_camera_info, 1)
         Follower(self, topics.ODOMETRY, [Odometry], self._locked(self._move), RESULTS_DEPTH)
         locate = self._locked(partial(self._sprayer.receive, topics.FIX))
         Follower(self, topics.FIX, [NavSatFix], locate, RESULTS_DEPTH)
@@ -137,25 +144,32 @@ class SprayerNode(WorkerNode):
     def _listen(self, kind: type, topic: str, handle: Callable[[Any], None], qos: Any) -> None:
         self.create_subscription(kind, topic, self._locked(handle), qos)
 
-    def _mount(self, message: Mounting) -> None:
+    def _note_session(self, message: RunRequest) -> None:
+        """A classifier that has restarted gives other plants the same ids."""
+        if message.session != self._session:
+            self._session = message.session
+            self._sprayer.forget_ground()
+
+    def _mount(self, camera: str, message: Mounting) -> None:
         mounting = mounting_of(message)
-        self._finder.mount(mounting, message.fault)
-        self._sprayer.mount(mounting)
+        self._finders[camera].mount(mounting, message.fault)
+        if camera == FIRST_CAMERA:
+            self._sprayer.mount(mounting)
 
     def _move(self, message: Odometry) -> None:
         self._odometry_frame = message.header.frame_id
         self._sprayer.receive(topics.ODOMETRY, message)
 
-    def _pair(self, message: DetectionArray | OutlineArray) -> None:
+    def _pair(self, camera: str, message: DetectionArray | OutlineArray) -> None:
         stamp_ns = topics.stamp_ns_of(message.header)
-        pair = self._unpaired.setdefault(stamp_ns, {})
+        pair = self._unpaired.setdefault((camera, stamp_ns), {})
         pair[type(message)] = message
         if len(pair) == 2:
-            del self._unpaired[stamp_ns]
+            del self._unpaired[camera, stamp_ns]
             scene = frame_detections_of(pair[DetectionArray])
-            ground = self._finder.fit(scene.size, scene.detections.window)
+            ground = self._finders[camera].fit(scene.size, scene.detections.window)
             polygons = polygons_of(pair[OutlineArray], scene.detections.ids.tolist())
-            self._sprayer.see("", ground, scene, polygons)
+            self._sprayer.see(camera, ground, scene, polygons)
             self.health.count_frame((self.now_ns() - stamp_ns) / 1e9)
         elif len(self._unpaired) > _MAX_UNPAIRED:
             del self._unpaired[next(iter(self._unpaired))]

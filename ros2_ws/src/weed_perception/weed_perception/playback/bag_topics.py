@@ -12,8 +12,7 @@ from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 
 from weed_core.bags.building import serialized
-from weed_core.bags.writer import TF, TF_STATIC
-from weed_core.common.topics import FIX, ODOMETRY, SENSORS
+from weed_core.common.topics import FIX, ODOMETRY, SENSORS, TF, TF_STATIC
 from weed_core.imaging.frame import Frame
 from weed_perception.runtime.worker_node import WorkerNode
 from weed_perception.transport.following import LATCHED
@@ -51,10 +50,10 @@ class BagTopics:
         self._clock = node.create_publisher(Clock, "/clock", 10) if is_simulated else None
         self._static_links: dict[str, Any] = {}
 
-    def publish(self, frame: Frame) -> None:
+    def publish(self, frame: Frame, clock_ns: int) -> None:
         """Before the frame itself, so that the poses on both sides of it are there."""
         if self._clock:
-            self._clock.publish(Clock(clock=Time(nanoseconds=frame.stamp_ns).to_msg()))
+            self._clock.publish(Clock(clock=Time(nanoseconds=clock_ns).to_msg()))
         for topic, message in frame.messages:
             if topic in self._publishers and not self._node.stopping.is_set():
                 self._send(topic, self._all_static(message) if topic == TF_STATIC else message)

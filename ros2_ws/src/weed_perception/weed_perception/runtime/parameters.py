@@ -1,6 +1,7 @@
 """Settings dataclasses as ROS parameters."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import Field
 from itertools import pairwise
 from pathlib import Path
@@ -27,6 +28,21 @@ def declare(node: Node, kind: type[Settings], changeable: Collection[str] = ()) 
 def refuse_misspelt(node: Node, kinds: Iterable[type[Any]]) -> None:
     """Other nodes' names pass, since a parameter given to a process reaches all its nodes."""
     refuse_unknown((name for name in _given(node) if not node.has_parameter(name)), kinds)
+
+
+def inherit(node: Node, first: Node) -> None:
+    """What is not given to an extra camera's node is as for the first camera's."""
+    node._parameter_overrides = first._parameter_overrides | node._parameter_overrides
+
+
+@contextmanager
+def probe(name: str) -> Iterator[Node]:
+    """Only a node of that name can tell which parameters ROS gives it."""
+    node = Node(name, enable_rosout=False, start_parameter_services=False)
+    try:
+        yield node
+    finally:
+        node.destroy_node()
 
 
 def with_readable_files(command_line: Sequence[str]) -> list[str]:

@@ -5,19 +5,21 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import cycle
-from typing import Any
+from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticArray
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
-from rclpy.event_handler import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from std_srvs.srv import SetBool
 
+from weed_core.common import topics
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import BadImageError, WeedscoutError, describe
-from weed_core.common.health import START_ALLOWANCE_S, Health, Level, Report
+from weed_core.common.health import PAUSED, START_ALLOWANCE_S, Health, Level, Report
 from weed_core.imaging.frame import Frame
-from weed_core.robot.lifecycle import PAUSED, LifecycleSettings
-from weed_perception.runtime.parameters import declare
+from weed_core.robot.lifecycle import LifecycleSettings
+from weed_perception.runtime.parameters import declare, inherit
 from weed_perception.runtime.watchdog import HANG_S, Watchdog
 from weed_perception.transport.channel import RAW_TOPIC, Channel
 from weed_perception.transport.conversions import status_message
@@ -30,6 +32,16 @@ _STOP_TIMEOUT_S, _FINISH_TIMEOUT_S = 4.0, 10.0
 _HANG_ADVICE = "check its device and the disk"
 
 
+class CameraSlot(NamedTuple):
+    """Which camera a node is for. All nodes of one kind share a process."""
+
+    name: str = FIRST_CAMERA
+    first: Any = None  # for an extra camera: the first one's node of the same kind
+
+
+FIRST_SLOT = CameraSlot()
+
+
 class WorkerNode(LifecycleNode, ABC):
     """Frames are handled off the executor's thread, so reports go on while a device hangs.
 
@@ -40,8 +52,16 @@ class WorkerNode(LifecycleNode, ABC):
     wants_first_messages = False  # of publishers that start later; see Follower
     is_idle_when_paused = True
 
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, slot: CameraSlot = FIRST_SLOT) -> None:
+        self.slot = slot
+        self.extras: dict[str, Any] = {}  # the other cameras' nodes, if this is the first one's
+        if slot.first:
+            namespace = f"{slot.first.get_namespace().rstrip('/')}/{slot.name}"
+            super().__init__(name, cli_args=["--ros-args", "--remap", f"__ns:={namespace}"])
+            inherit(self, slot.first)
+            slot.first.extras[slot.name] = self
+        else:
+            super().__init__(name)
         self._lifecycle, self.is_paused = declare(self, LifecycleSettings), True
         # Faults must be reported also while simulated time stands still.
         wall_clock = Clock(clock_type=ClockType.STEADY_TIME)
@@ -103,6 +123,17 @@ class WorkerNode(LifecycleNode, ABC):
                 self.trigger_configure()
             (self.trigger_deactivate if is_paused else self.trigger_activate)()
 
+    def offer_pause(self) -> None:
+        """One service for this node and for those of its kind."""
+
+        def pause_all(request: Any, response: Any) -> Any:
+            for node in (self, *self.extras.values()):
+                node.set_paused(request.data)
+            response.success = True
+            return response
+
+        self.create_service(SetBool, topics.PAUSE, pause_all)
+
     def start(self, done: threading.Event) -> None:
         def work_to_the_end() -> None:
             try:
@@ -143,15 +174,6 @@ class WorkerNode(LifecycleNode, ABC):
             last_word = replace(last_word, level=Level.ERROR, message=describe(error))
             self._publish_report(last_word, {"failed": 1})
         self._done.set()
-
-    # rclpy's handlers of QoS events, two for each topic, would be most of what it waits on.
-    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
-        events = PublisherEventCallbacks(use_default_callbacks=False)
-        return super().create_publisher(*arguments, event_callbacks=events, **options)
-
-    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
-        events = SubscriptionEventCallbacks(use_default_callbacks=False)
-        return super().create_subscription(*arguments, event_callbacks=events, **options)
 
     def now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)
@@ -199,8 +221,8 @@ class WorkerNode(LifecycleNode, ABC):
 
 
 class FrameConsumer(WorkerNode):
-    def __init__(self, name: str, channel: Channel) -> None:
-        super().__init__(name)
+    def __init__(self, name: str, channel: Channel, slot: CameraSlot) -> None:
+        super().__init__(name, slot)
         self._inbox = channel.subscribe(self, RAW_TOPIC)
 
     @abstractmethod

@@ -9,7 +9,10 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Bool
 
 from weed_core.common import topics
+from weed_core.common.cameras import camera_names
+from weed_core.common.errors import WeedscoutError
 from weed_core.imaging.frame import Frame
+from weed_core.robot.node_settings import MapperSettings
 from weed_perception.transport.conversions import image_message
 from weed_perception.transport.following import LATCHED
 from weed_perception.transport.inbox import PHOTOS_SUFFIX, Inbox, LocalInbox, TopicInbox
@@ -36,11 +39,15 @@ class ImagePublisher:
 class Channel:
     """One for each process. A publisher must be made before its subscribers."""
 
-    def __init__(self) -> None:
+    def __init__(self, robot: MapperSettings) -> None:
+        self.cameras = camera_names(robot.extra_cameras)
+        self.has_classifier = not robot.detections_topic
         self._publishers: dict[str, ImagePublisher] = {}
 
     def publisher(self, node: Node, topic: str, photos: bool = False) -> ImagePublisher:
         remapped = node.resolve_topic_name(topic)
+        if remapped in self._publishers:
+            raise WeedscoutError(f"two cameras would publish {remapped}: remap by the full name")
         if photos:  # an Image cannot say that it is unrelated to the one before
             node.create_publisher(Bool, remapped + PHOTOS_SUFFIX, LATCHED).publish(Bool(data=True))
         publisher = self._publishers[remapped] = ImagePublisher(node, topic)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Point, PointStamped
 from rclpy.time import Time
 from sensor_msgs.msg import Image
 from std_msgs.msg import Header
@@ -151,7 +152,9 @@ def mounting_of(message: Any) -> Mounting:
 
 def plant_message(found: CountedPlant, frame_id: str) -> Plant:
     values = {name.removesuffix("_m"): value for name, value in found._asdict().items()}
-    return Plant(header=header_at(values.pop("stamp_ns"), frame_id), **values)
+    header = header_at(values.pop("stamp_ns"), frame_id)
+    position = PointStamped(header=header, point=Point(x=found.x, y=found.y))
+    return Plant(header=header, position=position, **values)
 
 
 def suspect_message(header: Header, detection: Detection, jpeg: bytes) -> Suspect:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
 
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -35,14 +36,21 @@ class Follower:
         self._topic = topic  # as given: rclpy remaps it in each call below
         self.kinds = {type_name(kind): kind for kind in kinds}
         self.publishers: list[Any] = []
-        self.is_reliable = True
+        self.is_reliable, self._is_wanted = True, True
         self._node, self._receive, self._depth = node, receive, depth
         self._subscriptions: dict[tuple[type, bool], Any] = {}
         self._heard: deque[tuple[int, int]] = deque(maxlen=_REMEMBERED)
         self._follow()
         node.periodic_tasks.append(self._follow)
 
+    def stop(self) -> None:
+        """A few more messages may come."""
+        self._is_wanted = False
+
     def _follow(self) -> None:
+        if not self._is_wanted:
+            self._subscribe(set())
+            return
         self.publishers = self._node.get_publishers_info_by_topic(self._topic)
         usable = [info for info in self.publishers if info.topic_type in self.kinds]
         if usable:
@@ -62,9 +70,13 @@ class Follower:
         for kind, is_reliable in wanted - self._subscriptions.keys():
             policy = ReliabilityPolicy.RELIABLE if is_reliable else ReliabilityPolicy.BEST_EFFORT
             qos = QoSProfile(depth=self._depth, reliability=policy)
+            # Of two subscriptions, one is meant not to fit.
+            events = SubscriptionEventCallbacks(use_default_callbacks=len(wanted) == 1)
             # A process can hold a topic with one type only. Its other nodes follow in their turn.
             with suppress(RuntimeError):
-                subscription = self._node.create_subscription(kind, self._topic, receive, qos)
+                subscription = self._node.create_subscription(
+                    kind, self._topic, receive, qos, event_callbacks=events
+                )
                 self._subscriptions[kind, is_reliable] = subscription
 
     def _receive_once(self, message: Any, info: dict[str, Any]) -> None:

@@ -55,9 +55,10 @@ def evaluate_bag(
     pipelines = [Pipeline(replace(settings, model=model), say) for model in models]
     if any(pipeline.names_tiles for pipeline in pipelines):
         raise WeedscoutError("a tile model counts no plants; `scan` and `map` show its shares")
-    bag, problems = Bag(path, topics, rig.bag_stamp_offset_s), Problems()
+    bag = Bag(path, topics, rig.bag_stamp_offset_s, [*rig.extra_cameras] or None)
+    problems = Problems()
     frames = read_ahead(read_frames(bag, problems.report, threading.Event()))
-    rig = rig.or_else(bag.mounting, bag.mounting_fault)
+    rig = rig.or_else(bag.mounting, bag.mounting_fault, bag.extra_cameras)
     geometry_file = own_truth.with_name(GEOMETRY_FILE)
     geometry = TrueGeometry.read(geometry_file) if geometry_file.is_file() else None
     replay = _replay(params, rig, is_simulated=geometry is not None)

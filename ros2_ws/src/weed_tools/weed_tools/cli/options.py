@@ -48,7 +48,11 @@ WatchOption = Annotated[
 ]
 TopicOption = Annotated[
     Optional[list[str]],
-    typer.Option("--topic", metavar="NAME", help="Of a bag's like topics, the one to read."),
+    typer.Option(
+        "--topic",
+        metavar="NAME",
+        help="Of a bag's like topics, the one to read; once for each camera.",
+    ),
 ]
 ParamsOption = Annotated[
     Optional[Path],

@@ -78,7 +78,8 @@ def scan(
     from weed_core.imaging.frame import Frame
     from weed_core.imaging.photo_tags import PhotoScale
     from weed_core.pipeline import CROWDED, CROWDED_ADVICE, Pipeline, PipelineSettings
-    from weed_core.runs.scanning import FrameMapper
+    from weed_core.runs.home import RunFolder
+    from weed_core.runs.scanning import CameraPipelines, FrameMapper
     from weed_core.runs.writing import RunWriter
     from weed_core.sources.opening import open_source
     from weed_core.sources.reading import read_ahead, read_frames, read_newest
@@ -87,21 +88,30 @@ def scan(
 
     rig, scale = read_rig(params), PhotoScale(height_m, quadrat_m2)
     opened = open_source(
-        source, CaptureSettings(), topics=topic or (), bag_stamp_offset_s=rig.bag_stamp_offset_s
+        source,
+        CaptureSettings(),
+        topics=topic or (),
+        bag_stamp_offset_s=rig.bag_stamp_offset_s,
+        extra_cameras=[*rig.extra_cameras] or None,
     )
     if (height_m or quadrat_m2) and not isinstance(opened, PhotoSource):
         raise WeedscoutError(
             "--height-m and --quadrat-m2 are for photos; give a robot's mounting with --params"
         )
-    rig = rig.or_else(opened.mounting, opened.mounting_fault)
+    rig = rig.or_else(opened.mounting, opened.mounting_fault, opened.extra_cameras)
     given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
     given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
     given |= {"mask": str(mask or rig.mask), "sensitivity": sensitivity, "enhance": enhance}
-    pipeline = Pipeline(build(PipelineSettings, given | {"backend": backend}), say)
+    settings = build(PipelineSettings, given | {"backend": backend})
+    pipelines = CameraPipelines(Pipeline(settings, say), rig)
     if out.exists() and not is_empty_folder(out):
         raise WeedscoutError(f"{out} already exists; a run needs a new or empty folder")
-    run = RunWriter(out, pipeline, pictures, keep_mb, masks, scale)
-    mapper = FrameMapper(rig, run)
+    folder = RunFolder(out)
+    runs = [
+        RunWriter(folder, pipeline, pictures, keep_mb, masks, scale, camera)
+        for camera, pipeline in pipelines.by_camera.items()
+    ]
+    mapper = FrameMapper(rig, *runs)
 
     problems, stop, newest = Problems(), threading.Event(), Mailbox[Frame]()
     stream = read_frames(opened, problems.report, stop, wait_for_source=False)
@@ -113,7 +123,7 @@ def scan(
     try:
         total = min(filter(None, (frames, opened.length)), default=None)
         for frame in progress(islice(stream, frames), "Scanning", total):
-            mapper.add(frame, detections := pipeline.process(frame))
+            mapper.add(frame, detections := pipelines.process(frame))
             if detections.fault == CROWDED:
                 which = frame.file if frame.is_photo else f"frame {frame.index}"
                 problems.report(WeedscoutError(f"{which} is {CROWDED_ADVICE}"))
@@ -122,8 +132,8 @@ def scan(
     finally:
         stop.set()
         mapper.close()
-        if run.frames:
-            say(f"{opened.description}: {run.summary()}\n{mapper.summary()}")
+        if summaries := "\n".join(run.summary() for run in runs if run.frames):
+            say(f"{opened.description}: {summaries}\n{mapper.summary()}")
     if mapper.fault:
         raise WeedscoutError(mapper.fault)
     if opened.warning:

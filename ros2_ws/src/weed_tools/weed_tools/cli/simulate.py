@@ -40,6 +40,7 @@ def simulate(
     fps: Annotated[float, _option("fps")] = _DEFAULT.fps,
     width: Annotated[int, _option("width")] = _DEFAULT.width,
     height: Annotated[int, _option("height")] = _DEFAULT.height,
+    cameras: Annotated[int, _option("cameras")] = _DEFAULT.cameras,
     exposure_ms: Annotated[float, _option("exposure_ms")] = _DEFAULT.exposure_ms,
     exact_poses: Annotated[bool, _option("exact_poses")] = _DEFAULT.exact_poses,
     gnss_noise_m: Annotated[float, _option("gnss_noise_m")] = _DEFAULT.gnss_noise_m,

@@ -60,7 +60,7 @@ def _faults(parameters: ParameterFile, file: Path | None) -> Iterator[Finding]:
             yield Finding(_CHECK, FAILURE, f"ROS takes no alias such as *{token.value}", remedy)
             return
     groups: list[tuple[str | None, Any]] = [(None, parameters.strays)]
-    groups += ((node, section.value) for node, section in parameters.sections)
+    groups += ((node.split("/")[-1], section.value) for node, section in parameters.sections)
     for node, pairs in groups:
         for key, value in pairs:
             if fault := _fault(node, key.value, value):
@@ -73,7 +73,7 @@ def _fault(node: str | None, name: str, value: Any) -> tuple[str, str, str] | No
     if node is None:
         cause = "is empty" if name == SECTION else f"stands outside {SECTION}"
         return FAILURE, f"{name} {cause}", "mend the heading or the indentation, or delete it"
-    is_ours = node in (*SETTINGS, "mapper", *WILDCARDS)
+    is_ours = node in (*SETTINGS, *WILDCARDS)
     # Other programs' nodes may share the file.
     if name in _OF_EVERY_NODE or not (is_ours or difflib.get_close_matches(node, SETTINGS, 1, 0.8)):
         return None

@@ -77,4 +77,4 @@ def time_drive(frames: list[Frame], pipeline: Pipeline, rig: Rig, run: Recording
 
 def _mapper(scratch: Path, pipeline: Pipeline, rig: Rig, run: RecordingSettings) -> FrameMapper:
     writer = RunWriter(scratch, pipeline, run.save_pictures, run.keep_mb)
-    return FrameMapper(rig, writer if run.run_dir else None)
+    return FrameMapper(rig, writer) if run.run_dir else FrameMapper(rig)

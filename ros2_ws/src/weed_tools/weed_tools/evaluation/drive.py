@@ -20,7 +20,7 @@ from weed_core.imaging.frame import Frame
 from weed_core.mapping.plant import Plant
 from weed_core.pipeline import Pipeline
 from weed_core.runs.reading import read_survey
-from weed_core.runs.scanning import FrameMapper
+from weed_core.runs.scanning import CameraPipelines, FrameMapper
 from weed_core.runs.survey import Numbers
 from weed_tools.evaluation.spraying import SprayReplay
 from weed_tools.evaluation.truth import Truth
@@ -56,7 +56,7 @@ class MappedDrive:
 
 class _Driver:
     def __init__(self, pipeline: Pipeline, rig: Rig, folder: Path) -> None:
-        self.pipeline, self.folder = pipeline, folder
+        self.pipelines, self.folder = CameraPipelines(pipeline, rig), folder
         self.published: list[Plant] = []
         self.published_s: dict[int, float] = {}
         self.mapper = FrameMapper(rig, publish=self._note)
@@ -86,7 +86,7 @@ def map_frames(
             duration_ns += max(0, frame.stamp_ns - (last_ns or frame.stamp_ns))
             count, last_ns = count + 1, frame.stamp_ns
             for driver in drivers:
-                driver.mapper.add(frame, detections := driver.pipeline.process(frame))
+                driver.mapper.add(frame, detections := driver.pipelines.process(frame))
                 if replay and driver is drivers[0]:
                     replay.add(frame, detections)
         if not count:

@@ -9,14 +9,14 @@ import numpy as np
 import shapely
 
 from weed_core.common import topics
+from weed_core.common.cameras import camera_of
 from weed_core.common.labels import fold_label
 from weed_core.detection.detections import Detections
 from weed_core.geometry.ground_finder import GroundFinder
 from weed_core.geometry.rig import Rig
 from weed_core.imaging.frame import Frame
-from weed_core.mapping.cover import cover_grid
-from weed_core.mapping.map_builder import FrameDetections
 from weed_core.mapping.spray_report import SprayReport
+from weed_core.runs.scanning import scene_of
 from weed_core.runs.survey import Numbers
 from weed_core.spraying.settings import SprayerSettings, boom_of
 from weed_core.spraying.sprayer import Sprayer
@@ -41,24 +41,24 @@ class SprayReplay:
         self.sprayer = Sprayer(settings, self.valves, lambda report: self.publish(report))
         self.sprayer.mount(rig.mounting)
         self.sprayer.arm()
-        self._clock, self._finder = VirtualClock(self.sprayer.tick), GroundFinder()
-        self._finder.mount(rig.mounting, rig.mounting_fault)
-        if rig.calibration:
-            self._finder.calibrate(rig.calibration)
+        self._clock = VirtualClock(self.sprayer.tick)
+        self._finders = {name: GroundFinder() for name in rig.cameras}
+        for finder, camera in zip(self._finders.values(), rig.cameras.values(), strict=True):
+            finder.mount(camera.mounting, camera.mounting_fault)
+            if camera.calibration:
+                finder.calibrate(camera.calibration)
 
     def add(self, frame: Frame, detections: Detections) -> None:
         for topic, message in frame.messages:
-            if topic == topics.CAMERA_INFO:
-                self._finder.take_camera_info(message)
+            if (camera := camera_of(topic, topics.CAMERA_INFO)) is not None:
+                self._finders[camera].take_camera_info(message)
             elif topic in (topics.ODOMETRY, topics.FIX):
                 arrival_ns = topics.stamp_ns_of(message.header) + MESSAGE_LATENCY_NS
                 self._clock.at(arrival_ns, partial(self.sprayer.receive, topic, message))
-        height, width = frame.pixels.shape[:2]
-        cover = cover_grid(detections)
-        scene = FrameDetections(frame.stamp_ns, (width, height), detections, frame.is_photo, cover)
-        ground = self._finder.fit(scene.size, detections.window)
+        scene = scene_of(frame, detections)
+        ground = self._finders[frame.camera].fit(scene.size, detections.window)
         polygons = [detections.polygons(index) for index in range(len(detections))]
-        see = partial(self.sprayer.see, "", ground, scene, polygons)
+        see = partial(self.sprayer.see, frame.camera, ground, scene, polygons)
         self._clock.at(frame.stamp_ns + FRAME_LATENCY_NS, see)
         self._clock.run_until(frame.stamp_ns)
 

@@ -52,7 +52,7 @@ def problems_in(reports: Mapping[str, NodeReport]) -> list[Problem]:
             problem = Problem(f"The {node} has failed", _RESTART, report.message, True)
         elif not report or report.is_stale:
             problem = Problem(f"The {node} does not answer", _RESTART, "", True)
-        elif report.level == Level.OK or node in starved or "are paused" in report.message:
+        elif report.level == Level.OK or node in starved:
             continue
         else:
             problem = Problem(*_words(node, report), report.message, report.level >= Level.ERROR)

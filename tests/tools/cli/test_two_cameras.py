@@ -1,0 +1,14 @@
+import json
+
+import pytest
+
+from tests.support.command import weedscout
+from weed_core.runs.reading import read_survey
+
+
+def test_scan_and_evaluate_take_all_of_a_bags_cameras(two_camera_bag, tmp_path):
+    scores = json.loads(weedscout("evaluate", two_camera_bag, "--crop", "none", "--json").stdout)
+    assert abs(scores["count_error"]) <= 0.05
+    weedscout("scan", two_camera_bag, "--crop", "none", "--out", tmp_path / "run")
+    assert len(read_survey(tmp_path / "run").plants.id) == pytest.approx(scores["plants"], abs=1)
+    assert list((tmp_path / "run" / "cameras" / "left" / "annotated").iterdir())
