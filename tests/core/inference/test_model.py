@@ -78,7 +78,7 @@ def with_metadata(text):
         (b"PK\x03\x04 a torch checkpoint", "not an ONNX file"),
         (COLOUR_GRAPH, "not a weedscout model"),
         (with_metadata('{"format_version": 1}'), "damaged metadata"),
-        (with_metadata('{"format_version": 3}'), "needs a newer weedscout"),
+        (with_metadata('{"format_version": 4}'), "needs a newer weedscout"),
         (with_metadata(to_json(colour_metadata(input_size=64))), "does not fit its metadata"),
     ],
     ids=["empty", "torch", "foreign", "damaged", "newer", "misfit"],
@@ -133,6 +133,7 @@ def test_a_shipped_model_is_small_credited_and_in_the_form_that_tensorrt_takes(p
     assert path.with_suffix(".md").is_file()
     assert Model(path.stem).metadata.credit
     assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 17)]
-    assert model.graph.input[0].type.tensor_type.shape.dim[0].dim_param
+    free_axis = 1 if Model(path.stem).metadata.subject == "frames" else 0  # rows, or the batch
+    assert model.graph.input[0].type.tensor_type.shape.dim[free_axis].dim_param
     integer_only = {"QLinearConv", "ConvInteger", "MatMulInteger", "DynamicQuantizeLinear"}
     assert not integer_only & {node.op_type for node in model.graph.node}

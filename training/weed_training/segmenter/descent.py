@@ -12,6 +12,11 @@ _PRETRAINED_SHARE = 0.5  # of the rate
 _MIN_MATRIX_SIDE = 32
 
 
+def fastest_precision() -> torch.autocast:
+    """Bfloat16 is twice as fast on a processor that has it, and far slower on any other."""
+    return torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported())
+
+
 def rate_share(step: int, steps: int) -> float:
     decay = min(1, (steps + 1 - step) / (_DECAY_SHARE * steps))
     return min(1, step / _WARM_UP_STEPS) * math.sin(decay * math.pi / 2) ** 2

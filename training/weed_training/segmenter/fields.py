@@ -90,7 +90,10 @@ class TrainingField:
 
     def scene(self) -> Scene:
         rng = self._rng
-        scene = self._photographed() if self._photos else self._bare()
+        if self._photos:
+            scene = view_of(self._photos[rng.integers(len(self._photos))], self._zoom, rng)
+        else:
+            scene = self._bare()
         self._strew(scene)
         plants = [
             (number, sowing, place)
@@ -173,39 +176,35 @@ class TrainingField:
         return x, y
 
     def _bare(self) -> Scene:
-        colours = self._viewed(self._soil, self._view(self._soil, self._zoom + 0.35))
+        colours = _viewed(self._soil, _view(self._soil, self._zoom + 0.35, self._rng))
         usual = np.array(cv2.mean(self._soil)[:3])
         wanted = usual if self._soil_colour is None else self._soil_colour
         gains, rest = self._roughness * wanted / usual, (1 - self._roughness) * wanted
         colours = cv2.transform(colours, np.column_stack([np.diag(gains), rest]))
         return Scene(colours, np.zeros((SIDE_PX, SIDE_PX), np.uint16))
 
-    def _photographed(self) -> Scene:
-        photo = self._photos[self._rng.integers(len(self._photos))]
-        view = self._view(photo.colours, self._zoom)
-        plants = self._viewed(photo.plants, view, cv2.INTER_NEAREST)
-        return Scene(
-            self._viewed(photo.colours, view),
-            plants,
-            [*photo.species],
-            [*photo.is_lone],
-            [*photo.kinds],
-        )
 
-    def _view(self, picture: Pixels, zoom: float) -> Pixels:
-        size = np.array(picture.shape[1::-1])
-        margin = np.minimum(0.42 * SIDE_PX / zoom, size / 2)
-        centre = self._rng.uniform(margin, size - margin)
-        # Quarter turns keep the grain as sharp as a camera gives it.
-        angle = 90 * self._rng.integers(4) + self._rng.choice([0, self._rng.uniform(-45, 45)])
-        view = cv2.getRotationMatrix2D(centre.tolist(), float(angle), zoom)
-        view[:, 2] += SIDE_PX / 2 - centre
-        return view
+def view_of(photo: Scene, zoom: float, rng: np.random.Generator) -> Scene:
+    view = _view(photo.colours, zoom, rng)
+    colours, plants = _viewed(photo.colours, view), _viewed(photo.plants, view, cv2.INTER_NEAREST)
+    return Scene(colours, plants, [*photo.species], [*photo.is_lone], [*photo.kinds])
 
-    @staticmethod
-    def _viewed(picture: Pixels, view: Pixels, interpolation: int = cv2.INTER_LINEAR) -> Pixels:
-        size = SIDE_PX, SIDE_PX
-        return cv2.warpAffine(picture, view, size, None, interpolation, cv2.BORDER_REFLECT)
+
+def _view(picture: Pixels, zoom: float, rng: np.random.Generator) -> Pixels:
+    size = np.array(picture.shape[1::-1])
+    margin = np.minimum(0.42 * SIDE_PX / zoom, size / 2)
+    centre = rng.uniform(margin, size - margin)
+    # Quarter turns keep the grain as sharp as a camera gives it.
+    angle = 90 * rng.integers(4) + rng.choice([0, rng.uniform(-45, 45)])
+    view = cv2.getRotationMatrix2D(centre.tolist(), float(angle), zoom)
+    view[:, 2] += SIDE_PX / 2 - centre
+    return view
+
+
+def _viewed(picture: Pixels, view: Pixels, interpolation: int = cv2.INTER_LINEAR) -> Pixels:
+    return cv2.warpAffine(
+        picture, view, (SIDE_PX, SIDE_PX), None, interpolation, cv2.BORDER_REFLECT
+    )
 
 
 def _leaf_colour(rng: np.random.Generator) -> Colour:

@@ -5,40 +5,29 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import nn
-from torch.utils.data import default_collate
 
 from weed_core.common.files import write_atomically
-from weed_training.segmenter.cutouts import KINDS
-from weed_training.segmenter.descent import MatrixOptimiser, rate_share
-from weed_training.segmenter.fields import Materials, TrainingField
-from weed_training.segmenter.losses import SCENES_PER_FIELD, Targets, losses, targets_of
-from weed_training.segmenter.network import FEATURES, Segmenter
+from weed_training.segmenter.descent import MatrixOptimiser, fastest_precision, rate_share
+from weed_training.segmenter.losses import Targets, losses
+from weed_training.segmenter.network import Segmenter
 
-_FIELDS_PER_STEP = 4
-_RATE = 2e-3
+SCENES_PER_STEP = 8
 _CHECKPOINT_STEPS = 500
-
-
-def draw_batch(materials: Materials, step: int) -> Targets:
-    """The same for the same step, so that a resumed run equals an unbroken one."""
-    rng = np.random.default_rng(step)
-    fields = [TrainingField(materials, rng) for _ in range(_FIELDS_PER_STEP)]
-    scenes = [field.scene() for field in fields for _ in range(SCENES_PER_FIELD)]
-    batch: Targets = default_collate([targets_of(scene, rng) for scene in scenes])
-    return batch
 
 
 def fit(
     network: Segmenter,
-    materials: Materials,
+    kinds_head: nn.Module,
+    draw: Callable[[int], Targets],
     steps: int,
     checkpoint: Path,
     say: Callable[[str], object],
+    rate: float = 2e-3,
+    kinds_weight: float = 0.2,
 ) -> None:
-    kinds_head = nn.Linear(FEATURES, KINDS)
+    """`draw` gives the same batch for the same step, so a resumed run equals an unbroken one."""
     trained = nn.ModuleList([network, kinds_head]).to(memory_format=torch.channels_last).train()
     optimiser = MatrixOptimiser(trained, network.pretrained_parameters())
     done = 0
@@ -49,11 +38,11 @@ def fit(
         done = saved["step"]
     totals: Counter[str] = Counter()
     for step in range(done + 1, steps + 1):
-        batch = draw_batch(materials, step)
-        with torch.autocast("cpu", torch.bfloat16, torch.cpu._is_avx512_bf16_supported()):
+        batch = draw(step)
+        with fastest_precision():
             maps = network(batch.pixels)
-        parts = losses(maps, batch, kinds_head)
-        optimiser.descend(torch.stack([*parts.values()]).sum(), _RATE * rate_share(step, steps))
+        parts = losses(maps, batch, kinds_head, kinds_weight)
+        optimiser.descend(torch.stack([*parts.values()]).sum(), rate * rate_share(step, steps))
         totals.update({name: part.item() for name, part in parts.items()} | {"steps": 1})
         if step % _CHECKPOINT_STEPS == 0 or step == steps:
             state = {"weights": trained.state_dict(), "optimiser": optimiser.state_dict()}

@@ -12,6 +12,7 @@ from torch.nn.functional import (
     normalize,
     pixel_unshuffle,
 )
+from torch.utils.data import default_collate
 
 from weed_core.detection.segmenter import CELL_PX, OFFSET_UNIT_PX
 from weed_training.segmenter.cutouts import DOUBTFUL, NO_KIND, NO_SPECIES, SOIL, Scene
@@ -33,6 +34,11 @@ class Targets(NamedTuple):
     layout: Tensor  # (3, rows, columns)
     layout_weights: Tensor  # (2, rows, columns): of the offsets, and of the border
     samples: Tensor  # (samples, 4): a place in the features, and its plant, species and kind
+
+
+def batch_of(scenes: list[Scene], rng: np.random.Generator) -> Targets:
+    batch: Targets = default_collate([targets_of(scene, rng) for scene in scenes])
+    return batch
 
 
 def targets_of(scene: Scene, rng: np.random.Generator) -> Targets:
@@ -92,7 +98,9 @@ def _samples(scene: Scene, ids: np.ndarray, rng: np.random.Generator) -> np.ndar
     return samples
 
 
-def losses(maps: Maps, targets: Targets, kinds_head: nn.Module) -> dict[str, Tensor]:
+def losses(
+    maps: Maps, targets: Targets, kinds_head: nn.Module, kinds_weight: float
+) -> dict[str, Tensor]:
     """`kinds_head` is dropped after training. Telling kinds apart teaches shapes sooner."""
     places, plants, species, kinds = targets.samples.unbind(2)
     rows = maps.features.flatten(2).transpose(1, 2)
@@ -102,7 +110,7 @@ def losses(maps: Maps, targets: Targets, kinds_head: nn.Module) -> dict[str, Ten
         "vegetation": _vegetation_loss(maps.vegetation.float(), targets),
         **_layout_losses(maps.layout.float(), targets),
         "species": 0.7 * _species_loss(picked, plants, species),
-        "kinds": 0.2 * kinds_loss / (1 + (kinds != NO_KIND).sum()),
+        "kinds": kinds_weight * kinds_loss / (1 + (kinds != NO_KIND).sum()),
     }
 
 

@@ -82,9 +82,8 @@ class CellClassifier:
 
     def scores(self, shares: Floats) -> ClassScores:
         """From each region's mean shares."""
-        of_groups = probabilities_of(
-            (shares @ self._members + self._absent) / np.float32(self._head.temperature)
-        )
+        logits = (shares @ self._members + self._absent) / self._head.temperature
+        of_groups = probabilities_of(logits.astype(np.float32))
         odds = np.exp(shares.clip(-1, 2) / _SPECIES_TEMPERATURE)
         within = odds / (odds @ self._members)[:, self._group_of_class]
         probabilities = np.asarray(of_groups[:, self._group_of_class] * within, np.float32)

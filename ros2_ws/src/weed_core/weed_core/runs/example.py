@@ -29,12 +29,25 @@ class Box(NamedTuple):
     width: float
     height: float
     in_pixels: bool  # or else in shares of the photo's sides
+    polygons: tuple[tuple[float, ...], ...] = ()  # x and y in turn, in shares of the box's sides
 
     @staticmethod
     def around(points: Sequence[float], in_pixels: bool) -> "Box":
         """`points` alternate x and y."""
         xs, ys = points[0::2], points[1::2]
         return Box(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys), in_pixels)
+
+    def outlined_by(self, polygons: Iterable[Sequence[float]]) -> "Box":
+        """They are in the box's own units."""
+        if not (self.width > 0 and self.height > 0):
+            return self
+        starts, sides = (self.x, self.y), (self.width, self.height)
+        shares = (
+            tuple((value - starts[i % 2]) / sides[i % 2] for i, value in enumerate(polygon))
+            for polygon in polygons
+            if len(polygon) >= 6 and len(polygon) % 2 == 0
+        )
+        return self._replace(polygons=tuple(shares))
 
 
 class Example(NamedTuple):
@@ -104,7 +117,7 @@ def _cut(pixels: Pixels, example: Example) -> Pixels:
     x, y, box_width, box_height = example.box[:4]
     left, right = max(0, x * across), min(width, (x + box_width) * across)
     top, bottom = max(0, y * down), min(height, (y + box_height) * down)
-    if left >= right or top >= bottom or math.isnan(sum(example.box)):
+    if left >= right or top >= bottom or math.isnan(sum(example.box[:4])):
         raise BadImageError(f"a {example.label} box is empty or lies outside {example.path}")
     box = [int(left), int(top), max(1, round(right - left)), max(1, round(bottom - top))]
     return crop_plant(pixels, box)

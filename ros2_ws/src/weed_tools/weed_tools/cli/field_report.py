@@ -9,7 +9,9 @@ from weed_tools.teaching.tap_teaching import TaughtField
 from weed_tools.teaching.taps import Tap
 
 
-def report_field(taught: TaughtField, doubts: Sequence[Tap], as_json: bool = False) -> None:
+def report_field(
+    taught: TaughtField, doubts: Sequence[Tap], as_json: bool = False, whose: str = "it"
+) -> None:
     lesson = taught.lesson
     for tap in lesson.missed:
         say(as_line(f"Left out, as no plant shows there: {tap.label} at {_place(tap)}"))
@@ -27,7 +29,7 @@ def report_field(taught: TaughtField, doubts: Sequence[Tap], as_json: bool = Fal
         print(as_line(f"{label:{width}}  {role:7}  {lesson.counts[label]:5}"))
     if taught.weeds_hit is not None and taught.crop_harmed is not None:
         print(
-            f"\nOn marked plants that it had not seen: weeds hit {taught.weeds_hit:.0%}, "
+            f"\nOn marked plants that {whose} had not seen: weeds hit {taught.weeds_hit:.0%}, "
             f"crop harmed {taught.crop_harmed:.1%}"
         )
     if doubts:

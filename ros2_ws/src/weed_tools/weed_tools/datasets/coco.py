@@ -76,12 +76,14 @@ def _read_examples(path: Path, document: dict[str, Any], names: dict[Any, str]) 
 
 
 def _box(annotation: dict[str, Any]) -> Box | None:
+    outlines = annotation.get("segmentation")
+    polygons = [[*map(float, each)] for each in outlines or () if isinstance(each, list)]
     if annotation.get("bbox"):
         x, y, width, height = map(float, annotation["bbox"])
-        return Box(x, y, width, height, in_pixels=True)
-    outlines = annotation.get("segmentation")
+        return Box(x, y, width, height, in_pixels=True).outlined_by(polygons)
     if not outlines:
         return None
-    if not isinstance(outlines, list):
+    if not polygons:
         raise ValueError(f"annotation {annotation.get('id')} has a mask but no bbox")
-    return Box.around([float(value) for outline in outlines for value in outline], in_pixels=True)
+    points = [value for polygon in polygons for value in polygon]
+    return Box.around(points, in_pixels=True).outlined_by(polygons)

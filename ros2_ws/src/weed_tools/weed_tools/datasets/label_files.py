@@ -97,7 +97,8 @@ def fit_boxes(examples: list[Example], declared: Mapping[Path, Size]) -> list[Ex
                 x, y, width, height = y, x, height, width
             x = upright[0] - x - width if turn in _MIRRORED_ACROSS else x
             y = upright[1] - y - height if turn in _MIRRORED_DOWN else y
-        return Box(x, y, width, height, in_pixels=True)
+        # Polygons are not turned with their box, which then stands for them.
+        return Box(x, y, width, height, True, () if is_stored else example.box.polygons)
 
     return [example._replace(box=fitted(example)) for example in examples]
 

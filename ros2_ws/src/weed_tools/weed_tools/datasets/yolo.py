@@ -159,7 +159,7 @@ def _parse(words: list[str], names: dict[int, str]) -> tuple[str, Box]:
         x, y, width, height = values
         box = Box(x - width / 2, y - height / 2, width, height, in_pixels=False)
     elif len(values) > 4:
-        box = Box.around(values, in_pixels=False)
+        box = Box.around(values, in_pixels=False).outlined_by([values])
     else:
         raise ValueError("expected a class and then a box or a polygon")
     return names.get(int(number), str(int(number))), box

@@ -5,6 +5,7 @@ It is a ridge regression onto the classes, which then trains itself on the plant
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,14 +23,21 @@ from weed_core.inference.head import Floats, Head, Indices, probabilities_of
 
 Numbers = NDArray[np.float64]
 
-_RIDGE = 0.02
-_GROUP_WEIGHTS = np.array([0.6, 0.4, 0.15])
+_RIDGES = 0.001, 0.004, 0.015, 0.05
+_GROUP_WEIGHTS = np.array([0.45, 0.55, 0.15])
 _SELF_TRAINING_ROUNDS, _UNMARKED_WEIGHT = 2, 2.0
 _FOLDS = 10
-# The safe lead lies so many spreads above the crop's mean, and within these limits.
-_CROP_SPREADS, _LEAD_LIMITS = 2.4, (0.1, 0.9)
+# A cell's odds of being a weed are taken to grow e-fold with each such step of its lead. The safe
+# lead is the one above which this share of the field's crop is then expected.
+_LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.028
+# It is also between so many spreads above the mean of crop plants that were held out.
+_CROP_SPREADS, _MIN_SPREAD = (1.25, 4.0), 0.2
+# Where the two lie far apart, a lower one would hit no more weeds and only harm the crop's rims.
+_MIN_LEAD = -0.1
+# A plant this little short of the safe lead is unknown, rather than crop.
+UNKNOWN_LEADS = 0.25
 # With masks there is no need to guess how the crop's leads are spread.
-_HARMED_SHARE = 0.012
+HARMED_SHARE = 0.012
 
 
 class MarkedCells(NamedTuple):
@@ -46,6 +54,7 @@ class MarkedCells(NamedTuple):
 class UnmarkedCells(NamedTuple):
     values: Floats
     pooled: Floats  # halfway to the mean of the cell's plant
+    by_area: Floats  # other cells, smoothed, and drawn as often as they show
 
 
 class FittedCells(NamedTuple):
@@ -59,22 +68,31 @@ def fit_cells(
     marked: MarkedCells, unmarked: UnmarkedCells, groups: Indices, are_whole: bool = False
 ) -> FittedCells:
     """`groups` has each class's. Marks that `are_whole` cover all plants up to their edges."""
-    weights = _fit(marked, unmarked, groups)
-    lead, weeds_hit, crop_harmed = _LEAD_LIMITS[0], None, None
+    ridge = min(_RIDGES, key=lambda ridge: _error(marked, groups, ridge))
+    weights = _fit(marked, unmarked, groups, ridge)
+    lead, weeds_hit, crop_harmed = UNKNOWN_LEADS, None, None
     is_crop, is_weed = (groups[marked.classes] == group for group in (CROP_GROUP, WEED_GROUP))
     if is_crop.any() and is_weed.any():
-        leads, folds = np.zeros(len(is_crop)), marked.folds % _FOLDS
-        for fold in np.unique(folds):
-            others = MarkedCells(*(column[folds != fold] for column in marked))
-            shares = _applied(_fit(others, unmarked, groups), marked.smoothed[folds == fold])
-            leads[folds == fold] = leads_of(shares, groups)
-        lead = safe_lead(leads[is_crop], marked.weights[is_crop], are_whole)
-        crop_harmed = float(np.average(leads[is_crop] >= lead, weights=marked.weights[is_crop]))
+        leads = leads_of(_held_out(marked, unmarked, groups, ridge), groups)
+        crop_leads, crop_weights = leads[is_crop], marked.weights[is_crop]
+        if are_whole:
+            lead = max(_MIN_LEAD, _exceeded_by(HARMED_SHARE, crop_leads, crop_weights))
+        else:
+            of_field = leads_of(_applied(weights, unmarked.by_area), groups)
+            lead = _safe_lead(of_field, crop_leads, crop_weights)
+        crop_harmed = float(np.average(crop_leads >= lead, weights=crop_weights))
         surplus = np.bincount(marked.marks, marked.weights * np.where(leads >= lead, 1, -1))
         weeds_hit = float(np.mean(surplus[np.unique(marked.marks[is_weed])] > 0))
     rows = weights.astype(np.float32)
-    head = cell_head(np.ascontiguousarray(rows[:-1].T), rows[-1], lead / SAFE_LEAD)
-    return FittedCells(head, weeds_hit, crop_harmed)
+    head = cell_head(np.ascontiguousarray(rows[:-1].T), rows[-1], UNKNOWN_LEADS / SAFE_LEAD)
+    return FittedCells(with_safe_lead(head, groups, lead), weeds_hit, crop_harmed)
+
+
+def with_safe_lead(head: Head, groups: Indices, lead: float) -> Head:
+    """Shifts the shares, so that the robot's fixed limit on the crop's odds lies at this lead."""
+    sides = np.subtract(groups == CROP_GROUP, groups == WEED_GROUP, dtype=float)
+    shift = sides * (lead - UNKNOWN_LEADS) / 2 / np.bincount(groups)[groups]
+    return replace(head, bias=(head.bias + shift).astype(np.float32))
 
 
 def leads_of(shares: NDArray[np.floating], groups: Indices) -> Numbers:
@@ -82,30 +100,57 @@ def leads_of(shares: NDArray[np.floating], groups: Indices) -> Numbers:
     return np.asarray(shares @ np.subtract(groups == WEED_GROUP, groups == CROP_GROUP, dtype=float))
 
 
-def safe_lead(crop_leads: Numbers, weights: Floats, are_whole: bool) -> float:
-    if are_whole:
-        order = np.argsort(crop_leads)
-        lead = np.interp(
-            (1 - _HARMED_SHARE) * weights.sum(),
-            weights[order].cumsum(dtype=float),
-            crop_leads[order],
-        )
-    else:
-        mean = np.average(crop_leads, weights=weights)
-        lead = mean + _CROP_SPREADS * math.sqrt(
-            np.average((crop_leads - mean) ** 2, weights=weights)
-        )
-    return float(np.clip(lead, *_LEAD_LIMITS))
+def _safe_lead(of_field: Numbers, crop_leads: Numbers, crop_weights: Floats) -> float:
+    """Taps alone would mislead: users tap the clearest plants first, and the hardest later."""
+    mean = np.average(crop_leads, weights=crop_weights)
+    spread = math.sqrt(np.average((crop_leads - mean) ** 2, weights=crop_weights))
+    crop_chances = 1 / (1 + np.exp(of_field / _LEAD_PER_ODDS))
+    lowest, highest = mean + np.multiply(_CROP_SPREADS, max(spread, _MIN_SPREAD))
+    expected = _exceeded_by(_EXPECTED_HARM, of_field, crop_chances)
+    return max(_MIN_LEAD, float(np.clip(expected, lowest, highest)))
 
 
-def _fit(marked: MarkedCells, unmarked: UnmarkedCells, groups: Indices) -> Numbers:
+def _held_out(
+    marked: MarkedCells, unmarked: UnmarkedCells | None, groups: Indices, ridge: float
+) -> Floats:
+    """Each cell's shares, from a head that had not seen its mark."""
+    shares, folds = np.zeros((len(marked.marks), len(groups)), np.float32), marked.folds % _FOLDS
+    for fold in np.unique(folds):
+        others = MarkedCells(*(column[folds != fold] for column in marked))
+        shares[folds == fold] = _applied(
+            _fit(others, unmarked, groups, ridge), marked.smoothed[folds == fold]
+        )
+    return shares
+
+
+def _error(marked: MarkedCells, groups: Indices, ridge: float) -> float:
+    errors = _held_out(marked, None, groups, ridge) - np.eye(len(groups))[marked.classes]
+    return float(np.square(errors).sum(axis=1) @ _per_mark(marked))
+
+
+def _per_mark(marked: MarkedCells) -> Numbers:
+    """Weights with which each mark counts once, however large it is."""
+    return np.asarray(marked.weights / np.bincount(marked.marks, marked.weights)[marked.marks])
+
+
+def _exceeded_by(share: float, leads: Numbers, weights: NDArray[np.floating]) -> float:
+    order = np.argsort(leads)
+    totals = weights[order].cumsum(dtype=float)
+    return float(np.interp((1 - share) * totals[-1], totals, leads[order]))
+
+
+def _fit(
+    marked: MarkedCells, unmarked: UnmarkedCells | None, groups: Indices, ridge: float
+) -> Numbers:
     """(values + 1, classes), with the bias last."""
-    own = marked.weights / np.bincount(marked.marks, marked.weights)[marked.marks]
     known = _moments(
-        marked.values, np.eye(len(groups))[marked.classes], own, groups[marked.classes]
+        marked.values,
+        np.eye(len(groups))[marked.classes],
+        _per_mark(marked),
+        groups[marked.classes],
     )
-    weights = _solved([known])
-    if {CROP_GROUP, WEED_GROUP} <= set(groups[marked.classes].tolist()) and len(unmarked.values):
+    weights = _solved([known], ridge)
+    if unmarked and {CROP_GROUP, WEED_GROUP} <= set(groups[marked.classes].tolist()):
         for _ in range(_SELF_TRAINING_ROUNDS):
             shares = _applied(weights, unmarked.pooled)
             leads = leads_of(shares, groups)
@@ -115,7 +160,7 @@ def _fit(marked: MarkedCells, unmarked: UnmarkedCells, groups: Indices) -> Numbe
             guessed = _moments(
                 unmarked.values, targets, np.tanh(2 * leads) ** 2 * is_plant, guesses
             )
-            weights = _solved([known, _UNMARKED_WEIGHT * guessed])
+            weights = _solved([known, _UNMARKED_WEIGHT * guessed], ridge)
     return weights
 
 
@@ -132,12 +177,12 @@ def _moments(
     )
 
 
-def _solved(moments: Sequence[Numbers]) -> Numbers:
+def _solved(moments: Sequence[Numbers], ridge: float) -> Numbers:
     total = np.sum(moments, axis=0)
     width = len(total)
     total /= total[-1, width - 1] + 1e-9
-    ridge = np.diag([*[_RIDGE] * (width - 1), 1e-9])
-    return np.asarray(np.linalg.solve(total[:, :width] + ridge, total[:, width:]), float)
+    penalty = np.diag([*[ridge] * (width - 1), 1e-9])
+    return np.asarray(np.linalg.solve(total[:, :width] + penalty, total[:, width:]), float)
 
 
 def _applied(weights: Numbers, values: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """A field's photo as the network sees it, and the cells that a tap, box or mask selects in it."""
 
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from weed_core.detection.cell_classifier import COLOURS, describe_cells
 from weed_core.detection.detections import Polygon
 from weed_core.detection.parts import Parts
 from weed_core.detection.plant_detector import threshold_of
-from weed_core.detection.segmenter import FrameSegmenter
+from weed_core.detection.segmenter import FrameSegmenter, brightened
+from weed_core.imaging.frame import Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.inference.head import Floats, Indices
 
@@ -24,12 +26,12 @@ Flags = NDArray[np.bool_]
 FEATURE_CELL_PX = 8
 _FINGER_PX = 10
 # A tap speaks for the leaves around it. Farther off, its plant may have run into another.
-_TAP_REACH_PX, _TAP_LIKENESS = 14, 0.3
+_TAP_REACH_PX, _TAP_LIKENESS = 10, 0.3
 _MIN_WEIGHT = 0.03
 _MIN_BOXED_SHARE = 0.6
 
 
-class Selection(NamedTuple):
+class MarkedArea(NamedTuple):
     """The cells that one tap, box or region stands for."""
 
     cells: Indices  # in the flattened map
@@ -48,6 +50,10 @@ class FieldPhoto:
         self.plants = np.r_[0, parts.plants() + 1].astype(np.uint16).take(parts.grid)
         self.scale = np.array(self.plants.shape[::-1]) / self.size
 
+    def read(self) -> Pixels:
+        """At its full size, and as bright as the network saw it."""
+        return brightened(read_photo(self.path))
+
     def plant_at(self, x: float, y: float) -> tuple[int, int] | None:
         """The row and column of the nearest vegetation, if a finger could have meant it."""
         if not (0 <= x <= self.size[0] and 0 <= y <= self.size[1]):
@@ -63,7 +69,7 @@ class FieldPhoto:
         nearest = near[np.square(near - (row - top, column - left)).sum(axis=1).argmin()]
         return top + int(nearest[0]), left + int(nearest[1])
 
-    def tapped(self, x: float, y: float, may_be_soil: bool = False) -> Selection | None:
+    def tapped(self, x: float, y: float, may_be_soil: bool = False) -> MarkedArea | None:
         place = self.plant_at(x, y)
         if not (place or may_be_soil):
             return None
@@ -91,7 +97,15 @@ class FieldPhoto:
         pixels[top:bottom, left:right] = (is_meant & (within > 0))[inside]
         return pixels
 
-    def selected(self, pixels: Flags) -> Selection | None:
+    def outlined(self, box: NDArray[np.float64], polygons: Iterable[Sequence[float]]) -> Flags:
+        """`polygons` are in shares of the box."""
+        pixels = np.zeros(self.plants.shape, np.uint8)
+        for polygon in polygons:
+            corners = self.scale * (box[:2] + box[2:] * np.reshape(polygon, (-1, 2)).clip(0, 1))
+            cv2.fillPoly(pixels, [corners.astype(np.int32)], 1)
+        return pixels.view(bool)
+
+    def selected(self, pixels: Flags) -> MarkedArea | None:
         return _selection(self.filled(pixels))
 
     def filled(self, pixels: Flags) -> Floats:
@@ -133,6 +147,6 @@ def thickest_point(pixels: Flags) -> tuple[int, int]:
     return left + x - 1, top + y - 1
 
 
-def _selection(weights: NDArray[np.floating]) -> Selection | None:
+def _selection(weights: NDArray[np.floating]) -> MarkedArea | None:
     cells = np.flatnonzero(weights > _MIN_WEIGHT * weights.max())
-    return Selection(cells, weights.ravel()[cells].astype(np.float32)) if len(cells) else None
+    return MarkedArea(cells, weights.ravel()[cells].astype(np.float32)) if len(cells) else None

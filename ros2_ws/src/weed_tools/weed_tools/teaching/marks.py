@@ -1,4 +1,4 @@
-"""What users mark in whole frames: taps, boxes and masks."""
+"""What users mark in whole frames: taps, boxes, polygons and masks."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from weed_tools.datasets.frames import in_pixels
 from weed_tools.datasets.masks import read_mask_values
 from weed_tools.datasets.outlines import has_only_outlines, read_outlined_frames
 from weed_tools.datasets.reading import read_dataset
-from weed_tools.teaching.field_photo import FieldPhoto, Flags, Selection
+from weed_tools.teaching.field_photo import FieldPhoto, Flags, MarkedArea
 from weed_tools.teaching.taps import Tap, is_tap_table, read_taps
 
 _MIN_REGION_PX = 30
@@ -78,7 +78,9 @@ def read_marks(paths: Sequence[Path], crops: Sequence[str]) -> tuple[list[Mark],
 def marked_regions(mark: Example | MaskFile, photo: FieldPhoto) -> Iterator[tuple[str, Flags]]:
     """Each plant's label and pixels."""
     if isinstance(mark, Example):
-        yield mark.label, photo.boxed(in_pixels([mark], *photo.size.tolist())[0])
+        box = in_pixels([mark], *photo.size.tolist())[0]
+        polygons = mark.box.polygons if mark.box else ()
+        yield mark.label, photo.outlined(box, polygons) if polygons else photo.boxed(box)
         return
     values = mark.values(photo)
     for role, label in ((CROP, mark.crop_label), (WEED, WEED)):
@@ -92,7 +94,7 @@ def marked_regions(mark: Example | MaskFile, photo: FieldPhoto) -> Iterator[tupl
             yield label, regions == region + 1
 
 
-def selections(mark: Mark, photo: FieldPhoto) -> Iterator[tuple[str, Selection | None]]:
+def selections(mark: Mark, photo: FieldPhoto) -> Iterator[tuple[str, MarkedArea | None]]:
     """None where the mark lies on no plant."""
     if isinstance(mark, Tap):
         yield mark.label, photo.tapped(mark.x, mark.y, is_background(mark.label))

@@ -25,7 +25,7 @@ from weed_core.inference.head import Floats
 from weed_core.inference.metadata import FRAMES, Metadata
 from weed_core.inference.model import Model, shipped_models
 from weed_tools.teaching.cell_fitting import MarkedCells, UnmarkedCells, fit_cells, leads_of
-from weed_tools.teaching.field_photo import FieldPhoto, Selection, thickest_point
+from weed_tools.teaching.field_photo import FieldPhoto, MarkedArea, thickest_point
 from weed_tools.teaching.marks import Mark, MaskFile, selections
 from weed_tools.teaching.taps import Tap
 
@@ -40,7 +40,7 @@ _DOUBTS, _DOUBTS_PER_PHOTO, _MIN_DOUBT_SHARE = 10, 2, 0.0004
 class Sample(NamedTuple):
     photo: FieldPhoto
     label: int
-    selection: Selection
+    selection: MarkedArea
 
 
 class Lesson(NamedTuple):
@@ -100,7 +100,7 @@ class TapTeacher:
 
     def lesson(self, marks: Sequence[Mark], crops: Sequence[str]) -> Lesson:
         paths = set(evenly([*dict.fromkeys(mark.path for mark in marks)], MAX_PHOTOS))
-        found: list[tuple[FieldPhoto, str, Selection]] = []
+        found: list[tuple[FieldPhoto, str, MarkedArea]] = []
         missed, spelling = [], dict[str, str]()
         for mark in (mark for mark in marks if mark.path in paths):
             photo = self.photo(mark.path)
@@ -166,6 +166,7 @@ def gather_cells(
     """`described` has the lesson's photos, and any others of the field."""
     random, marked, unmarked = np.random.default_rng(0), [], []
     seen: Counter[int] = Counter()
+    step = max(1, sum(cells.vegetation.sum() for cells in described.values()) / _UNMARKED_CELLS)
     for photo_number, (photo, cells) in enumerate(described.items()):
         values = _rows(cells.values)
         smoothed = _rows(cells.smoothed(cells.values))
@@ -182,7 +183,11 @@ def gather_cells(
         plants = np.unique(plants, return_inverse=True)[1]
         members = (plants == np.arange(plants.max(initial=-1) + 1)[:, None]).astype(np.float32)
         means = members @ values[places] / members.sum(axis=1, keepdims=True)
-        unmarked.append((values[places], (smoothed[places] + means[plants]) / 2))
+        # One cell is drawn for each so much vegetation.
+        steps = np.diff((cells.vegetation.ravel().cumsum() + 0.5) // step, prepend=0)
+        unmarked.append(
+            (values[places], (smoothed[places] + means[plants]) / 2, smoothed[steps > 0])
+        )
     return (
         MarkedCells(*map(np.concatenate, zip(*marked, strict=True))),
         UnmarkedCells(*map(np.concatenate, zip(*unmarked, strict=True))),

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from tests.support.command import failure, weedscout
+from tests.support.data import DATA
+from tests.support.pictures import soil
+from tests.support.tapped_field import field_photos, roles_right
+from weed_core.imaging.drawn_field import CROP, draw_field
+from weed_core.inference.network import Network
+from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_tools.teaching.tap_teaching import TapTeacher
+from weed_tools.teaching.taps import write_taps
+from weed_training.field.teacher import TEACHER, describe_with_teacher
+from weed_training.segmenter.__main__ import draw_batch
+from weed_training.segmenter.botany import invent_species
+from weed_training.segmenter.cutouts import DOUBTFUL, KINDS, Scene
+from weed_training.segmenter.fields import Materials
+from weed_training.segmenter.fitting import fit
+from weed_training.segmenter.losses import targets_of
+from weed_training.segmenter.network import FEATURES, shipped_network
+from weed_training.segmenter.packing import float_graph
+from weed_training.segmenter.soils import draw_litter
+
+
+@pytest.fixture(scope="module")
+def materials():
+    rng = np.random.default_rng(0)
+    species = [invent_species(rng, 2) for _ in range(7)]
+    bare = [Scene(soil(320, 320), np.zeros((320, 320), np.uint16))]
+    scenes = dict.fromkeys(["peanut", "bean", "soy", "weedcrop", "sesame"], bare)
+    return Materials(scenes, species, species, [soil(320, 320)], [draw_litter(rng)])
+
+
+def test_each_cell_points_to_the_centre_of_its_own_plant():
+    scene = Scene(soil(64, 64), np.zeros((64, 64), np.uint16))
+    scene.plants[8:24, 8:24], scene.plants[8:24, 24:56] = scene.new_plant(2), scene.new_plant(3)
+    scene.plants[40:] = DOUBTFUL
+    targets = targets_of(scene, np.random.default_rng(0))
+    x_offsets, _, borders = targets.layout[:, 3, 2:14]
+    assert (4 * np.arange(2, 14) + 16 * x_offsets.numpy()).tolist() == [14] * 4 + [38] * 8
+    assert borders.nonzero().ravel().tolist() == [3, 4]
+    assert not targets.vegetation_weights[40:].any() and targets.vegetation_weights[:40].all()
+
+
+def test_an_interrupted_training_ends_as_an_unbroken_one(materials, tmp_path, monkeypatch):
+    monkeypatch.setattr("weed_training.segmenter.fitting._CHECKPOINT_STEPS", 1)
+
+    def trained(name, say=lambda _: None):
+        torch.manual_seed(0)
+        network, head = shipped_network(), nn.Linear(FEATURES, KINDS)
+        fit(network, head, lambda step: draw_batch(materials, step), 2, tmp_path / name, say)
+        return network.layout.weight
+
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        trained("broken.pt", interrupt)
+    assert torch.equal(trained("broken.pt"), whole := trained("whole.pt"))
+    assert not torch.equal(whole, shipped_network().layout.weight)
+
+
+def test_the_shipped_weights_are_the_shipped_model():
+    pixels = draw_field(320, 256).pixels[None, :256]
+    shipped = TapTeacher().model.network.run(pixels)
+    for exact, rounded in zip(
+        Network(float_graph(shipped_network())).run(pixels), shipped, strict=True
+    ):
+        assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.98
+
+
+def test_the_command_trains_on_taps_and_leaves_only_the_model(tmp_path):
+    write_taps(tmp_path / "taps.csv", field_photos(tmp_path / "tapped")[::2])
+    field_photos(tmp_path / "more", seed=1)
+    options = "--crop", CROP.name, "--unlabelled", tmp_path / "more", "--teacher", ""
+    out = tmp_path / "out" / "m.onnx"
+    result = weedscout("train", tmp_path / "taps.csv", "--out", out, *options, "--set", "steps=12")
+    assert "labels 4 photos" in result.stderr and "crop harmed" in result.stdout
+    assert list(out.parent.iterdir()) == [out]
+    assert roles_right(Pipeline(PipelineSettings(str(out)))) >= 0.9
+    assert "epochs is for photos" in failure(
+        "train", tmp_path / "taps.csv", "--out", out, "--epochs", 3
+    )
+
+
+@pytest.mark.data
+def test_the_teacher_adds_its_view_of_each_cell():
+    photo = TapTeacher().photo(DATA / "peanut" / "train" / "images" / "0001.jpg")
+    values = describe_with_teacher([photo], TEACHER)[photo].values
+    own = photo.cells.values.shape[2]
+    assert np.array_equal(values[..., -own:], photo.cells.values)
+    assert values[photo.cells.vegetation > 0.5][:, :-own].var(axis=0).sum() > 0.1

@@ -1,0 +1,1 @@
+"""Tuning the network that outlines plants to one field."""

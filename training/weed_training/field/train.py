@@ -1,0 +1,231 @@
+"""From a few marks, or from whole masks, to a network that is tuned to one field.
+
+A large teacher learns from the marks and labels every photo. The robot's network then learns from
+those model-labelled photos, so the result is as fast as the shipped model.
+"""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from weed_core.common.roles import CROP, WEED
+from weed_core.detection.cell_classifier import (
+    BACKGROUND_GROUP,
+    CROP_GROUP,
+    CellClassifier,
+    CellDescriptions,
+    groups_of,
+)
+from weed_core.detection.detections import MASK_VALUES
+from weed_core.detection.segmenter import CELL_PX
+from weed_core.inference.head import Head
+from weed_core.inference.metadata import Metadata
+from weed_core.inference.model import write_model
+from weed_tools.evaluation.masks import compare_masks, score_masks
+from weed_tools.teaching.cell_fitting import (
+    HARMED_SHARE,
+    UNKNOWN_LEADS,
+    FittedCells,
+    fit_cells,
+    leads_of,
+    with_safe_lead,
+)
+from weed_tools.teaching.field_photo import FieldPhoto
+from weed_tools.teaching.marks import Mark, MaskFile
+from weed_tools.teaching.succession import write_successor
+from weed_tools.teaching.tap_teaching import (
+    Lesson,
+    TapTeacher,
+    TaughtField,
+    evenly,
+    gather_cells,
+)
+from weed_training.field.scenes import BARE, UNDECIDED, Classes, FieldScenes
+from weed_training.field.teacher import TEACHER, describe_with_teacher
+from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
+from weed_training.segmenter.losses import Targets, batch_of
+from weed_training.segmenter.network import FEATURES, shipped_network
+from weed_training.segmenter.packing import pack
+
+_STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 1200, 3600
+_RATE, _CLASS_WEIGHT = 1e-3, 1.5
+_MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 800  # the teacher takes seconds for each
+# Of what the teacher calls crop, the share that may be taken for weeds. The teacher errs too.
+_OVERRULED_SHARE = 0.004
+# The tuned network is sure of most plants, so its own limit would move too far on few.
+_MAX_LOWERING = 0.55
+_HELD_OUT_EVERY = 6
+_CALIBRATION_STEPS = 4
+
+Labelled = dict[FieldPhoto, Classes]
+
+
+@dataclass(frozen=True)
+class FieldJob:
+    marks: Sequence[Mark]
+    crops: Sequence[str]
+    out: Path
+    unlabelled: Sequence[Path] = ()
+    teacher: str = TEACHER  # empty lets the robot's network teach itself
+    steps: int = 0  # 0 suits the marks
+    seed: int = 0
+    credit: str = ""
+
+
+def train_field(job: FieldJob, say: Callable[[str], object]) -> tuple[TapTeacher, TaughtField]:
+    """Writes the model. Started again with the same job, it goes on from its last checkpoint."""
+    shipped = TapTeacher()
+    lesson = shipped.lesson(job.marks, job.crops)
+    groups, marks, held_out = groups_of(lesson.roles), job.marks, Labelled()
+    if lesson.are_whole:
+        labelled, held_out = _from_masks(job, shipped, lesson)
+        trained_on = {photo.path for photo in labelled}
+        marks = [mark for mark in marks if mark.path in trained_on]
+        scores: tuple[float | None, float | None] = None, None
+    else:
+        labelled, fitted = _from_teacher(job, shipped, lesson, say)
+        scores = fitted.weeds_hit, fitted.crop_harmed
+
+    work = job.out.with_suffix(".training")
+    steps = job.steps or (_STEPS_FOR_MASKS if lesson.are_whole else _STEPS_FOR_MARKS)
+    checkpoint = work / f"{hashlib.sha256(repr(job).encode()).hexdigest()[:12]}.pt"
+    graph = _tuned(FieldScenes(labelled, groups), len(groups), steps, job.seed, checkpoint, say)
+    write_model(tuned_path := checkpoint.with_suffix(".onnx"), graph, shipped.model.metadata)
+    tuned = TapTeacher(str(tuned_path))
+    taught = tuned.teach(marks, job.crops, job.credit)
+    if {CROP, WEED} <= set(lesson.roles):
+        taught = _made_safe(
+            taught, tuned, held_out or labelled, HARMED_SHARE if held_out else _OVERRULED_SHARE
+        )
+        if held_out:
+            scores = _scores(taught, tuned, held_out)
+    write_successor(job.out, graph, taught.metadata, say)
+    checkpoint.unlink()
+    tuned_path.unlink()
+    with suppress(OSError):  # it holds another job's checkpoint
+        work.rmdir()
+    # The marks have trained the network, so its own figures on them would flatter.
+    return tuned, taught._replace(weeds_hit=scores[0], crop_harmed=scores[1])
+
+
+def _tuned(
+    scenes: FieldScenes,
+    classes: int,
+    steps: int,
+    seed: int,
+    checkpoint: Path,
+    say: Callable[[str], object],
+) -> bytes:
+    def draw(step: int) -> Targets:
+        rng = np.random.default_rng([seed, step])
+        return batch_of([scenes.scene(rng) for _ in range(SCENES_PER_STEP)], rng)
+
+    torch.manual_seed(seed)
+    network = shipped_network()
+    fit(network, nn.Linear(FEATURES, classes), draw, steps, checkpoint, say, _RATE, _CLASS_WEIGHT)
+    return pack(
+        network, [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
+    )
+
+
+def _made_safe(
+    taught: TaughtField, tuned: TapTeacher, labelled: Labelled, harmed_share: float
+) -> TaughtField:
+    metadata = taught.metadata
+    groups = groups_of(metadata.roles)
+    is_crop = np.r_[groups == CROP_GROUP, False, False]  # BARE and UNDECIDED count from the end
+    crop_leads = np.concatenate(
+        [
+            _leads(tuned.photo(photo.path), metadata)[is_crop[classes]][::3]
+            for photo, classes in labelled.items()
+        ]
+    )
+    if not len(crop_leads):
+        return taught
+    lead = max(float(np.quantile(crop_leads, 1 - harmed_share)), UNKNOWN_LEADS - _MAX_LOWERING)
+    if taught.lesson.are_whole:  # its head has seen enough crop to know the middle
+        lead = max(lead, UNKNOWN_LEADS)
+    return taught._replace(
+        metadata=replace(metadata, head=with_safe_lead(metadata.head, groups, lead))
+    )
+
+
+def _scores(
+    taught: TaughtField, tuned: TapTeacher, held_out: Labelled
+) -> tuple[float | None, float | None]:
+    values = np.array([*(MASK_VALUES[role] for role in taught.metadata.roles), 0, 0], np.uint8)
+    counts = []
+    for photo, classes in held_out.items():
+        is_weed = _leads(tuned.photo(photo.path), taught.metadata) >= UNKNOWN_LEADS
+        counts.append(compare_masks(np.uint8(MASK_VALUES[WEED]) * is_weed, values[classes]))
+    scores = score_masks(counts)
+    return scores.weeds_hit, scores.crop_harmed
+
+
+def _leads(photo: FieldPhoto, metadata: Metadata) -> NDArray[np.float64]:
+    """For each pixel of the reduced photo."""
+    shares = CellClassifier(metadata.head, metadata.roles).shares(photo.cells)
+    leads = leads_of(shares, groups_of(metadata.roles)).repeat(CELL_PX, 0).repeat(CELL_PX, 1)
+    return np.where(photo.plants > 0, leads, -2)
+
+
+def _from_masks(job: FieldJob, shipped: TapTeacher, lesson: Lesson) -> tuple[Labelled, Labelled]:
+    """To train on, and held out in runs of neighbours, since a drive shows a plant many times."""
+    masks = {mark.path: mark for mark in job.marks if isinstance(mark, MaskFile)}
+    paths = evenly([*masks], _MOST_MASKS)
+    classes = np.full(1 + max(MASK_VALUES.values()), BARE, np.int8)
+    for role, value in MASK_VALUES.items():
+        classes[value] = lesson.roles.index(role) if role in lesson.roles else UNDECIDED
+    parts = Labelled(), Labelled()
+    for number, path in enumerate(paths):
+        run = number * min(len(paths), 3 * _HELD_OUT_EVERY) // len(paths)
+        photo = shipped.photo(path)
+        parts[run % _HELD_OUT_EVERY == 2][photo] = classes[masks[path].values(photo)]
+    return parts
+
+
+def _from_teacher(
+    job: FieldJob, shipped: TapTeacher, lesson: Lesson, say: Callable[[str], object]
+) -> tuple[Labelled, FittedCells]:
+    marked = {photo.path.resolve() for photo in lesson.photos}
+    others = [path for path in job.unlabelled if path.resolve() not in marked]
+    others = evenly(others, max(0, _MOST_TEACHER_PHOTOS - len(marked)))
+    photos = [*lesson.photos, *map(shipped.photo, others)]
+    say(f"The teacher labels {len(photos)} photos")
+    described = {photo: photo.cells for photo in photos}
+    if job.teacher:
+        described = describe_with_teacher(photos, job.teacher)
+    fitted = fit_cells(*gather_cells(lesson, described), groups_of(lesson.roles))
+    return {
+        p: _pseudo_labels(p, cells, fitted.head, lesson) for p, cells in described.items()
+    }, fitted
+
+
+def _pseudo_labels(
+    photo: FieldPhoto, cells: CellDescriptions, head: Head, lesson: Lesson
+) -> Classes:
+    classifier, groups = CellClassifier(head, lesson.roles), groups_of(lesson.roles)
+    shares = classifier.shares(cells)
+    leads = leads_of(shares, groups)
+    of_cells = classifier.groups(shares)
+    classes = np.where(groups == of_cells[..., None], shares, -np.inf).argmax(axis=2)
+    if CROP in lesson.roles:
+        is_undecided = (leads > 0) & (leads < UNKNOWN_LEADS)
+        classes[is_undecided & (of_cells != BACKGROUND_GROUP)] = UNDECIDED
+    for sample in (sample for sample in lesson.samples if sample.photo is photo):
+        marked = np.zeros(photo.cells.vegetation.shape, bool)
+        places, weights = sample.selection
+        marked.ravel()[places[weights > 0.4 * weights.max()]] = True
+        classes[marked.repeat(2, axis=0).repeat(2, axis=1)] = sample.label
+    pixels = cv2.resize(
+        classes.astype(np.int8), photo.plants.shape[::-1], interpolation=cv2.INTER_NEAREST
+    )
+    return np.where(photo.plants > 0, pixels, BARE).astype(np.int8)
