@@ -93,8 +93,11 @@ class Pipeline:
     def _track(self, pixels: Pixels) -> Detections:
         regions, fault = self._detect(pixels)
         # Tiles stay where they are in the frame, so only the picture's motion is of use.
-        tracking = self._tracker.update(pixels, regions.boxes[: 0 if self.names_tiles else None])
-        fault = fault or exposure_fault(pixels) or ("blurred" if tracking.is_blurred else "")
+        plants = regions.boxes[: 0 if self.names_tiles else None]
+        roles = [prediction.role for prediction in regions.predictions[: len(plants)]]
+        fault = fault or exposure_fault(pixels)
+        tracking = self._tracker.update(pixels, plants, roles, is_clear=not fault)
+        fault = fault or ("blurred" if tracking.is_blurred else "")
         if self.names_tiles:
             return replace(self._classify_all(pixels, regions, fault), is_still=tracking.is_still)
 
@@ -137,6 +140,6 @@ class Pipeline:
         for row, (sighting, its_votes) in enumerate(due):
             its_votes.add(class_scores.take([row]), self.detector.policy, sighting.is_leaving)
         for sighting, its_votes in zip(tracking.sightings, votes, strict=True):
-            if not sighting.is_entering:
+            if sighting.is_proven and not sighting.is_entering:
                 its_votes.note_look(tracking.is_leap)
         return votes

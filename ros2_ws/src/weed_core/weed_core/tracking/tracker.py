@@ -1,6 +1,6 @@
 """Following plants from frame to frame by the pictures alone."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import NamedTuple
@@ -40,8 +40,12 @@ _MAX_UNCOUNTED_MISSES = 5
 # A new box that lies so far within a known plant's is a part of it. What falls into more
 # parts was several plants all along.
 _MIN_PART_SHARE, _MAX_PARTS = 0.7, 4
+# A plant may go undetected for so much more of the frame than it was detected.
+_GRACE = 0.0
 # The id of a plant that is still coming into view.
 _UNSEEN = -1
+
+Roles = NDArray[np.str_]
 
 
 @dataclass
@@ -50,6 +54,8 @@ class Track:
     votes: Votes | None = None
     has_settled: bool = False
     misses: int = 0
+    # How much farther it has travelled through the picture detected than undetected, in pixels.
+    evidence_px: float | None = None
     boxes: list[int] = field(default_factory=list)  # which of its latest frame's it is made of
 
     @property
@@ -64,6 +70,7 @@ class Sighting(NamedTuple):
     is_cut: bool
     is_entering: bool
     is_leaving: bool
+    is_proven: bool  # it has shown for most of its way, so it is no flicker
 
 
 class TrackingResult(NamedTuple):
@@ -81,10 +88,13 @@ class Tracker:
     def reset(self) -> None:
         self._meter: MotionMeter | None = None
         self._shift: Vector = np.zeros(2)
+        self._clear_travel_px = 0.0  # since the last frame in which plants may have been hidden
         self.tracks: list[Track] = []
         self._corners: Corners = np.empty((0, 4))
 
-    def update(self, pixels: Pixels, boxes: Boxes) -> TrackingResult:
+    def update(
+        self, pixels: Pixels, boxes: Boxes, roles: Sequence[str], is_clear: bool
+    ) -> TrackingResult:
         """A new plant that is still coming into view is left out: it may be loose leaves yet."""
         size = np.array(pixels.shape[1::-1], float)
         present = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).astype(float)
@@ -98,7 +108,11 @@ class Tracker:
         self._shift = shift = found.shift if found else np.zeros(2)
         self._corners += np.tile(shift, 2)
 
-        seen = self._update(present, found.pairs if found else [], size)
+        seen = self._update(present, np.array(roles), found.pairs if found else [], size)
+
+        is_proven = self._weigh_evidence(
+            shift, size, is_clear and found is not None and not motion.is_blurred
+        )
 
         corners = self._corners[seen]
         sides = corners[:, 2:] - corners[:, :2]
@@ -112,6 +126,7 @@ class Tracker:
             (self.tracks[index] for index in seen),
             np.hstack([corners[:, :2], sides]).astype(int).tolist(),
             *(np.asarray(flags.any(axis=1)).tolist() for flags in (at_edge, entering, leaving)),
+            (is_proven[index] for index in seen),
         )
         reported = [s for s in sightings if s.track.id != _UNSEEN or not s.is_entering]
         for sighting in reported:
@@ -123,6 +138,24 @@ class Tracker:
             is_still=motion.is_still and not shift.any(),
             is_blurred=motion.is_blurred,
         )
+
+    def _weigh_evidence(self, shift: Vector, size: Vector, is_clear: bool) -> list[bool]:
+        """Over many frames, every doubtful speck would sooner or later be detected twice."""
+        step = float(np.hypot(*shift))
+        behind = np.where(shift > 0, self._corners[:, :2], size - self._corners[:, 2:])
+        frames_in_view = (behind / np.maximum(np.abs(shift), 1e-6)).min(axis=1) // 1
+        undetected = np.minimum(frames_in_view * step, self._clear_travel_px)
+        self._clear_travel_px = (self._clear_travel_px + step) * is_clear
+        least, is_proven = -_GRACE * float(np.abs(shift) @ size) / max(step, 1e-6), []
+        for track, before_px in zip(self.tracks, undetected.tolist(), strict=True):
+            if track.evidence_px is None:
+                track.evidence_px = -max(before_px, 0)
+            elif not track.misses:
+                track.evidence_px += step
+            elif is_clear:
+                track.evidence_px -= step
+            is_proven.append(track.evidence_px >= least or step < _MIN_SHIFT_PX)
+        return is_proven
 
     def _match(self, present: Corners, motion: Motion, size: Vector) -> Match | None:
         """None where this frame has nothing to do with the last."""
@@ -142,7 +175,9 @@ class Tracker:
                 best = other
         return best if motion.is_sure or _convinces(best, possible) else None
 
-    def _update(self, present: Corners, pairs: list[tuple[int, int]], size: Vector) -> list[int]:
+    def _update(
+        self, present: Corners, roles: Roles, pairs: list[tuple[int, int]], size: Vector
+    ) -> list[int]:
         """Returns the indices of the tracks that are in this frame, top to bottom."""
         for track in self.tracks:
             track.misses += 1
@@ -154,7 +189,9 @@ class Tracker:
         parents = [old for old in olds if self.tracks[old].id != _UNSEEN]
         expected = self._corners[parents]
         self._corners[olds] = present[news]
-        born = self._rejoin(present, np.delete(np.arange(len(present)), news), parents, expected)
+        born = self._rejoin(
+            present, roles, np.delete(np.arange(len(present)), news), parents, expected
+        )
 
         is_near = np.abs(middle(self._corners) / size - 0.5).max(axis=1) < 0.5 + _REMEMBERED_BEYOND
         kept = [i for i, track in enumerate(self.tracks) if is_near[i] and track.is_worth_keeping]
@@ -164,12 +201,19 @@ class Tracker:
         return [index for index in order if not self.tracks[index].misses]
 
     def _rejoin(
-        self, present: Corners, strays: NDArray[np.intp], parents: list[int], expected: Corners
+        self,
+        present: Corners,
+        roles: Roles,
+        strays: NDArray[np.intp],
+        parents: list[int],
+        expected: Corners,
     ) -> list[int]:
         """The detector may part a plant that it had whole. Returns the strays that are no part."""
         if not (parents and len(strays)):
             return list(strays.tolist())
         shares = shared_area(present[strays], expected) / area(present[strays])[:, None]
+        # A weed under a crop plant lies in its box, and is no part of it.
+        shares *= roles[strays, None] == roles[[self.tracks[each].boxes[0] for each in parents]]
         shares *= (shares >= _MIN_PART_SHARE).sum(axis=0) <= _MAX_PARTS
         is_part = shares.max(axis=1) >= _MIN_PART_SHARE
         for stray, parent in zip(strays[is_part], shares[is_part].argmax(axis=1), strict=True):
