@@ -29,7 +29,7 @@ STEPS = 14_000
 _INVENTED_SPECIES, _SOILS = 900, 1000
 _CALIBRATION_STEPS = 8
 # Frames are reduced to as many pixels as a square of this side has.
-_SIDE_PX = 480
+_SIDE_PX = 400
 
 
 def main(data: Path, out: Path, steps: int = STEPS) -> None:

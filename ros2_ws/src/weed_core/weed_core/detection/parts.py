@@ -17,17 +17,19 @@ Flags = NDArray[np.bool_]
 
 # In logits above the threshold. Fainter vegetation has an outline, but proves and links nothing.
 _SURE_MARGIN = 2.0
-_BORDER_LOGIT = 0.0
+_BORDER_LOGIT = 0.5
 # Votes that move apart by this much from one cell to the next are for two plants.
-_STRETCH_PX = 6.0
+_STRETCH_PX = 7.0
 # Two parts' votes are this much closer than the parts are, if they touch and if they do not.
-_TOUCHING_RATIO, _LOOSE_RATIO = 0.9, 0.2
+_TOUCHING_RATIO, _LOOSE_RATIO = 0.9, 0.5
 # Parts that look more alike than this are joined more readily, and others less.
 _USUAL_LIKENESS, _LIKENESS_WEIGHT = 0.85, 1.0
 _MAX_VOTE_GAP = 1.0  # in the parts' widths
 # A part this small joins what it touches: one of its own group, and one of another.
-_SLIVER_PX, _OTHER_SLIVER_PX = 60, 30
+_SLIVER_PX, _OTHER_SLIVER_PX = 45, 20
 _ROUNDS = 3
+# Loose specks are more often seedlings of their own than the leaves of one.
+_MIN_LEAF_PX = 110
 
 
 class Parts:
@@ -121,6 +123,7 @@ class Parts:
             )
             doubts = np.hypot(vote_x[small] - vote_x[large], vote_y[small] - vote_y[large])
             doubts /= np.maximum(reach, 1e-3)
+            doubts[~touches & (areas[large] < _MIN_LEAF_PX)] = np.inf
             is_kin = groups[small] == groups[large]
             is_sliver = touches & (areas[small] < np.where(is_kin, _SLIVER_PX, _OTHER_SLIVER_PX))
             joins = np.flatnonzero((small != large) & (is_sliver | (is_kin & (doubts < 1))))

@@ -13,9 +13,9 @@ from weed_core.inference.head import ClassScores
 from weed_core.inference.model import Model
 
 # The logit above which a pixel is vegetation, at the lowest and the highest sensitivity.
-_THRESHOLDS = 2.0, -3.0
+_THRESHOLDS = 1.9, -3.1
 # A plant needs this share of its pixels to be vegetation beyond doubt.
-_MIN_SURE_SHARE = 0.6
+_MIN_SURE_SHARE = 0.65
 
 
 def threshold_of(sensitivity: float) -> float:

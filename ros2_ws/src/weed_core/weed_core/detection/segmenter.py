@@ -29,8 +29,8 @@ class FrameMaps(NamedTuple):
 
 
 class FrameSegmenter:
-    def __init__(self, model: Model, enhance: str = AUTO) -> None:
-        self.model = model
+    def __init__(self, model: Model, enhance: str = AUTO, side_px: int = 0) -> None:
+        self.model, self._side_px = model, side_px or model.metadata.input_size
         self._enhance = ENHANCERS[enhance]() if enhance in ENHANCERS else None
         if enhance == AUTO:
             self._enhance = brightened
@@ -39,7 +39,7 @@ class FrameSegmenter:
         return self.run(self.prepare(pixels))
 
     def prepare(self, pixels: Pixels) -> Pixels:
-        reduced = resize(pixels, *reduced_size(pixels, self.model.metadata.input_size))
+        reduced = resize(pixels, *reduced_size(pixels, self._side_px))
         return self._enhance(reduced) if self._enhance else reduced
 
     def run(self, prepared: Pixels) -> FrameMaps:

@@ -33,7 +33,7 @@ _MIN_INFLOW = 0.4
 # A cut plant that reaches this far into the frame may never be seen whole.
 _MAX_ENTERING_DEPTH = 0.5
 # From this shift on, as a share of the frame, a plant may be seen whole only once.
-_LEAP = 0.16
+_LEAP = 0.3
 # A lost plant is remembered to this distance outside the frame, as a share of it.
 _REMEMBERED_BEYOND = 0.5
 _MAX_UNCOUNTED_MISSES = 5

@@ -29,7 +29,7 @@ _SELF_TRAINING_ROUNDS, _UNMARKED_WEIGHT = 2, 2.0
 _FOLDS = 10
 # A cell's odds of being a weed are taken to grow e-fold with each such step of its lead. The safe
 # lead is the one above which this share of the field's crop is then expected.
-_LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.028
+_LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.022
 # It is also between so many spreads above the mean of crop plants that were held out.
 _CROP_SPREADS, _MIN_SPREAD = (1.25, 4.0), 0.2
 # Where the two lie far apart, a lower one would hit no more weeds and only harm the crop's rims.

@@ -33,6 +33,8 @@ from weed_tools.teaching.taps import Tap
 MAX_PHOTOS = 150
 MIN_MARKS = 2  # of the crop, and of weeds
 MAX_CLASSES = 64
+# Telling small plants apart takes more pixels than finding them.
+_SIDE_PX = 480
 _UNMARKED_CELLS, _CELLS_PER_MARK = 8000, 60
 _DOUBTS, _DOUBTS_PER_PHOTO, _MIN_DOUBT_SHARE = 10, 2, 0.0004
 
@@ -79,7 +81,7 @@ class TapTeacher:
                 f"{self.model.path} is for single plants or tiles, so taps and masks cannot add "
                 "to it: leave --model out"
             )
-        reader = partial(FieldPhoto, segmenter=FrameSegmenter(self.model))
+        reader = partial(FieldPhoto, segmenter=FrameSegmenter(self.model, side_px=_SIDE_PX))
         self.photo: Callable[[Path], FieldPhoto] = lru_cache(2 * MAX_PHOTOS)(reader)
 
     def outline(self, tap: Tap) -> list[Polygon]:
@@ -94,7 +96,12 @@ class TapTeacher:
         old = self.model.metadata
         credit = "; ".join(filter(None, [credit, old.credit]))
         metadata = replace(
-            old, labels=lesson.labels, roles=lesson.roles, head=fitted.head, credit=credit
+            old,
+            labels=lesson.labels,
+            roles=lesson.roles,
+            head=fitted.head,
+            input_size=_SIDE_PX,
+            credit=credit,
         )
         return TaughtField(metadata, lesson, fitted.weeds_hit, fitted.crop_harmed)
 
