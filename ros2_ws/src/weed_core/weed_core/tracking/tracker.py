@@ -14,6 +14,7 @@ from weed_core.tracking.matching import (
     Corners,
     Match,
     Vector,
+    agreed_shift,
     area,
     guess_shifts,
     match,
@@ -41,7 +42,7 @@ _MAX_UNCOUNTED_MISSES = 5
 # parts was several plants all along.
 _MIN_PART_SHARE, _MAX_PARTS = 0.7, 4
 # A plant may go undetected for so much more of the frame than it was detected.
-_GRACE = 0.0
+_GRACE = 0.15
 # The id of a plant that is still coming into view.
 _UNSEEN = -1
 
@@ -173,7 +174,11 @@ class Tracker:
             other = match(self._corners, present, guess, size)
             if other.overlap > best.overlap + 0.5 and _convinces(other, possible):
                 best = other
-        return best if motion.is_sure or _convinces(best, possible) else None
+        if motion.is_sure or _convinces(best, possible):
+            return best
+        # Pictures that overlap little share too few boxes to convince one by one.
+        agreed = agreed_shift(last, present, size)
+        return None if agreed is None else match(self._corners, present, agreed, size)
 
     def _update(
         self, present: Corners, roles: Roles, pairs: list[tuple[int, int]], size: Vector
