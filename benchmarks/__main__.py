@@ -21,6 +21,7 @@ PARTS = (
     "commands",
     "graph",
     "mapping",
+    "page",
     "station",
     "training",
     "yolo",

@@ -34,10 +34,15 @@ _STRIP_FRAMES = 4
 _SPEED_M_S, _CAMERA_HEIGHT_M = 1.0, 2.0
 
 
-def run(photos: list[Path]) -> bool:
+def strip_of(photos: list[Path]) -> Any:
+    """The ground for the simulated camera."""
     frames = [as_frame(photo, _WIDTH, _HEIGHT) for photo in photos[:20]]
     frames.sort(key=lambda pixels: abs(len(detect_plants(pixels)) - _PLANTS))
-    strip = np.vstack(frames[:_STRIP_FRAMES])
+    return np.vstack(frames[:_STRIP_FRAMES])
+
+
+def run(photos: list[Path]) -> bool:
+    strip = strip_of(photos)
     titles = "Plants", "Frames", "Lost", "Median delay ms", "99% delay ms", "MB", "% of a core"
     print_header(f"1080p at {_FPS} fps", *titles)
     is_met = _drive("One process", strip)
@@ -47,7 +52,7 @@ def run(photos: list[Path]) -> bool:
 
 
 @contextmanager
-def _robot(composed: bool, strip: Any, **more: Any) -> Iterator[tuple[Graph, list[Process]]]:
+def running_robot(composed: bool, strip: Any, **more: Any) -> Iterator[tuple[Graph, list[Process]]]:
     with tempfile.TemporaryDirectory() as scratch, closing(Graph()) as graph:
         folder = Path(scratch)
         np.save(folder / "strip.npy", strip)
@@ -66,7 +71,7 @@ def _robot(composed: bool, strip: Any, **more: Any) -> Iterator[tuple[Graph, lis
 
 def _drive(title: str, strip: Any, composed: bool = True, viewer: bool = False) -> bool:
     arrivals: list[tuple[int, bytes]] = []
-    with _robot(composed, strip, source="simulated", fps=_FPS) as (graph, processes):
+    with running_robot(composed, strip, source="simulated", fps=_FPS) as (graph, processes):
         graph.node.create_subscription(
             DetectionArray,
             "weeds/detections",
@@ -100,7 +105,7 @@ def _drive(title: str, strip: Any, composed: bool = True, viewer: bool = False) 
 
 
 def _idle() -> bool:
-    with _robot(True, [], source="topic:silent") as (graph, processes):
+    with running_robot(True, [], source="topic:silent") as (graph, processes):
         reports = graph.listen(LinkStatus, "lora/status")
         graph.wait_until(lambda: len(reports) > 11)
         share = _processor_share(graph, processes, 10)

@@ -81,6 +81,13 @@ def test_two_phones_each_undo_their_own_taps(plants, tmp_path):
         one.locator(".close-up").first.tap()
         expect(one.locator("#doubting")).to_be_hidden()
         wait_for_frame(one)
+        one.tap("#show-doubts")
+        expect(group := one.locator(".group").first).to_be_visible()
+        members = group.locator(".close-up").count()
+        group.locator("[value=weed]").tap()
+        expect_saved(other, 4 + members)
+        one.tap("#undo")
+        expect_saved(other, 4)
 
 
 def test_label_says_why_it_cannot_start(tmp_path, monkeypatch):

@@ -104,8 +104,9 @@ def test_a_tapped_frame_outlasts_its_run_and_its_field(tmp_path):
     ("changed", "titles"),
     [
         ({}, []),
-        ({"mapper": (1, "frames are paused, so no ground is mapped")}, []),
+        ({"classifier": (0, "paused"), "mapper": (0, "paused")}, []),
         ({"mapper": (1, "frames are dark, so no ground is mapped")}, ["The picture is too dark"]),
+        ({"camera": (0, "paused")}, ["The camera is paused"]),
         ({"mapper": (0, "running", 9)}, ["The mapper does not answer"]),
         (
             {"camera": (2, "no frame from /dev/video0"), "classifier": (2, "no frames")},
@@ -119,7 +120,8 @@ def test_a_tapped_frame_outlasts_its_run_and_its_field(tmp_path):
 )
 def test_problems_are_in_plain_words(changed, titles):
     def report(level=0, message="running", age_s=0):
-        return NodeReport(level, message, {}, time.monotonic() - age_s)
+        values = {"paused": str(int(message == "paused"))}
+        return NodeReport(level, message, values, time.monotonic() - age_s)
 
     nodes = dict.fromkeys(("camera", "classifier", "mapper"), ()) | changed
     problems = problems_in({node: report(*given) for node, given in nodes.items()})

@@ -11,7 +11,7 @@ from weed_core.imaging.resize import fit_within
 # The classifier's topics for a viewer.
 PREVIEW, STILL = "weeds/preview/compressed", "weeds/still/compressed"
 
-_LONGEST_SIDE_PX = 800
+_LONGEST_SIDE_PX, _TINT = 800, 0.5
 # BGR. The page's legend has the same.
 _COLOURS = {
     CROP: (255, 190, 80),
@@ -26,8 +26,12 @@ def draw_preview(pixels: Pixels, detections: Detections) -> Pixels:
     scale = len(picture) / len(pixels)
     if detections.window:
         cv2.rectangle(picture, [round(scale * px) for px in detections.window], _COLOURS[UNKNOWN])
+    tinted = picture.copy()
     for index, name in enumerate(detections.names):
         edges = [(polygon * scale).astype(np.int32) for polygon in detections.polygons(index)]
-        cv2.polylines(picture, edges, True, (0, 0, 0), 4)
-        cv2.polylines(picture, edges, True, _COLOURS[name.role], 2)
-    return picture
+        if name.role != UNKNOWN:
+            cv2.fillPoly(tinted, edges, _COLOURS[name.role])
+        for layer in (picture, tinted):
+            cv2.polylines(layer, edges, True, (0, 0, 0), 6)
+            cv2.polylines(layer, edges, True, _COLOURS[name.role], 3)
+    return cv2.addWeighted(picture, 1 - _TINT, tinted, _TINT, 0)

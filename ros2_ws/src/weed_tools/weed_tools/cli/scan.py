@@ -51,7 +51,9 @@ def scan(
     ] = TILE_ROWS,
     keep_mb: Annotated[
         float,
-        typer.Option(min=0, max=500, help="Disk space for photos of plants to name or check."),
+        typer.Option(
+            min=0, max=500, help="Disk space for photos of plants, and as much for whole frames."
+        ),
     ] = KEEP_MB,
     pictures: Annotated[bool, typer.Option(help="Save annotated pictures.")] = True,
     masks: Annotated[

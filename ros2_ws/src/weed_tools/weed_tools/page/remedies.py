@@ -31,6 +31,7 @@ _BY_MESSAGE = (
     ("camera_height_m", "The camera's height is not set", "Measure it, and set it in robot.yaml."),
     ("faster than", "Too fast to spray", "Drive more slowly."),
     ("GNSS", "There is no good position", "Give the antenna open sky, and check its receiver."),
+    ("stale|a clock", "The sprayer gets its data too late", "Lower the frame's size or rate."),
     ("odometry", "The robot's movement is not known", "Start the drive's controller."),
     ("photos have no position", "Photos make no map", "Use a camera and drive, to get a map."),
 )
@@ -46,12 +47,16 @@ def problems_in(reports: Mapping[str, NodeReport]) -> list[Problem]:
     problems: dict[str, Problem] = {}
     camera = reports.get("camera")
     starved = ("enhancer", "classifier", "mapper") if camera and camera.level >= Level.ERROR else ()
+    paused = {node for node, report in reports.items() if report.values.get("paused") == "1"}
     for node in dict.fromkeys([*_NEEDED_NODES, *reports]):
         report = reports.get(node)
         if report and "failed" in report.values:
             problem = Problem(f"The {node} has failed", _RESTART, report.message, True)
         elif not report or report.is_stale:
             problem = Problem(f"The {node} does not answer", _RESTART, "", True)
+        elif node in paused and "classifier" not in paused:  # or else the page offers Resume
+            remedy = "Activate it from the program that paused it."
+            problem = Problem(f"The {node} is paused", remedy, "", False)
         elif report.level == Level.OK or node in starved:
             continue
         else:

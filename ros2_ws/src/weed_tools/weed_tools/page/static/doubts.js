@@ -2,12 +2,15 @@
 
 import { change, isSaved } from "./outbox.js";
 import { query, request } from "./server.js";
-import { byId, counted, element, show } from "./text.js";
+import { byId, element, show } from "./text.js";
 
 const SEARCH_TIMEOUT_MS = 120000;
 
+export const named = ({ label, role }) =>
+  [element("i", { class: role }), label === "background" ? "soil" : label];
+
 /** `open(doubt)` shows one in its frame. */
-export async function showDoubts(open) {
+export async function showDoubts(offered, open) {
   const dialog = byId("doubting");
   const button = (properties, act, content) => {
     const node = element("button", properties, content);
@@ -19,14 +22,12 @@ export async function showDoubts(open) {
     return button({ class: "close-up" }, () => open(doubt), element("img", { src, alt: "Show it in its frame" }));
   };
   const group = (members) => {
-    const [{ label, role }] = members;
-    const isGuess = role !== "unknown";
-    const agree = () => change(members.map(({ photo, x, y }) => ({ name: "tap", tap: { photo, x, y, label } })));
-    const title = isGuess ? ["Taken for ", element("b", {}, label)] : ["Not decided"];
+    const tapAll = (label) => change(members.map(({ photo, x, y }) => ({ name: "tap", tap: { photo, x, y, label } })));
     return element("div", { class: "group" },
-      element("p", {}, element("i", { class: role }), title, ". Press one to tap it."),
+      element("p", {}, "Taken for ", element("b", {}, named(members[0])), ". Press one to see it."),
       members.map(closeUp),
-      isGuess && button({ class: "agree" }, agree, `Right: save ${counted(members.length, "tap")}`));
+      element("p", {}, "Or tap them all as:"),
+      element("div", { class: "row" }, offered.map((one) => button({ value: one.label }, () => tapAll(one.label), named(one)))));
   };
 
   show(byId("doubts"), element("p", {}, "Looking through the frames…"));

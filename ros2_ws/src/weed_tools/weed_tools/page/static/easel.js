@@ -82,7 +82,7 @@ function draw() {
     return path;
   };
   for (const { role, outline } of scene.plants ?? []) {
-    trace(pathOf(outline), colourOf(role), 1.5, role === "unknown" ? 0 : 0.3);
+    trace(pathOf(outline), colourOf(role), 2, role === "unknown" ? 0 : 0.4);
   }
   if (scene.lit) trace(pathOf(scene.lit), "#ff0", 3, 0.3);
   if (scene.ring) trace(circle(scene.ring, 4 * MARK_PX), "#ff0", 3, 0);
@@ -93,5 +93,5 @@ function draw() {
 }
 
 new ResizeObserver(() => paint()).observe(canvas);
-byId("closer").onclick = () => move(halves(), halves(), 2);
-byId("further").onclick = () => move(halves(), halves(), 0.5);
+// For a gloved hand, which cannot pinch.
+byId("enlarge").onclick = () => move(halves(), halves(), zoom < 4 ? 2 : 1 / zoom);

@@ -1,7 +1,7 @@
 // The Teach tab: choosing a frame and a label, tapping, and giving the robot the model.
 
 import { complain, confirmed, onPress, say, sentence } from "./actions.js";
-import { showDoubts } from "./doubts.js";
+import { named, showDoubts } from "./doubts.js";
 import { lookAt, paint, watchTaps } from "./easel.js";
 import { canUndo, change, isOwn, isSame, isSaved, undo, waitingChanges, watchOutbox } from "./outbox.js";
 import { ask, NoAnswer, oneAtATime, query, request, tell } from "./server.js";
@@ -92,10 +92,10 @@ function showControls() {
   byId("earlier").disabled = index <= 0;
   byId("later").disabled = index + 1 >= field.photos.length;
 
-  const chip = ({ label, role, taps: count }) =>
-    element("button", { value: label, "aria-pressed": label === chosen.label },
-      element("i", { class: role }), label === "background" ? "soil" : label, count > 0 && element("small", {}, ` ${count}`));
-  show(byId("labels"), field.labels.map(chip), element("button", { "aria-label": "New label", class: "new" }, "+"));
+  const chip = (one) =>
+    element("button", { value: one.label, "aria-pressed": one.label === chosen.label },
+      named(one), one.taps > 0 && element("small", {}, ` ${one.taps}`));
+  show(byId("labels"), field.labels.map(chip), element("button", { "aria-label": "New label" }, "+"));
   byId("erase").setAttribute("aria-pressed", chosen.label === ERASER);
   byId("undo").disabled = !canUndo();
   byId("use").disabled = byId("show-doubts").disabled = !verdict.score;
@@ -113,7 +113,7 @@ function verdictText(count) {
   if (waiting) return `Saving ${counted(waiting, "change")}…`;
   const saved = `${counted(count, "tap")} saved.`;
   if (!score) return obstacle ? `${saved} ${sentence(obstacle)}` : saved;
-  return `${saved} On held-out taps: ${percent(score.weeds_hit)} of weeds hit, ${percent(score.crop_harmed)} of crop harmed.`;
+  return `${saved} In a test, ${percent(score.weeds_hit)} of weeds hit, ${percent(score.crop_harmed)} of crop harmed.`;
 }
 
 watchTaps((x, y, reach) => {
@@ -166,7 +166,7 @@ async function addLabel() {
   refreshColours();
 }
 
-onPress(byId("show-doubts"), () => showDoubts((doubt) => open(doubt.photo, doubt)));
+onPress(byId("show-doubts"), () => showDoubts(field.labels, (doubt) => open(doubt.photo, doubt)));
 onPress(byId("freeze"), async () => {
   const { key } = await tell("freeze");
   field = await ask("field");
