@@ -38,7 +38,7 @@ class DetectorSettings:
     )
     enhance: str = setting(
         AUTO,
-        "What is done to a frame before plants are detected; auto brightens dark ones.",
+        "What is done to a frame before plants are detected; auto mends dark and shaded ones.",
         choices=(AUTO, NO_ENHANCEMENT, *ENHANCERS),
     )
 

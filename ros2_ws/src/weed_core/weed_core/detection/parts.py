@@ -16,7 +16,7 @@ from weed_core.inference.head import Floats, Indices, unit
 Flags = NDArray[np.bool_]
 
 # In logits above the threshold. Fainter vegetation has an outline, but proves and links nothing.
-_SURE_MARGIN = 2.0
+_SURE_MARGIN = 1.8
 _BORDER_LOGIT = 0.5
 # Votes that move apart by this much from one cell to the next are for two plants.
 _STRETCH_PX = 7.0

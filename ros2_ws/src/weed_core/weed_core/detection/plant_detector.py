@@ -13,9 +13,9 @@ from weed_core.inference.head import ClassScores
 from weed_core.inference.model import Model
 
 # The logit above which a pixel is vegetation, at the lowest and the highest sensitivity.
-_THRESHOLDS = 1.9, -3.1
+_THRESHOLDS = 2.1, -2.9
 # A plant needs this share of its pixels to be vegetation beyond doubt.
-_MIN_SURE_SHARE = 0.65
+_MIN_SURE_SHARE = 0.6
 
 
 def threshold_of(sensitivity: float) -> float:
@@ -25,10 +25,10 @@ def threshold_of(sensitivity: float) -> float:
 class PlantDetector(Detector):
     def __init__(self, model: Model, settings: DetectorSettings) -> None:
         super().__init__(model, settings)
-        self._segmenter = FrameSegmenter(model, settings.enhance)
         self._threshold = threshold_of(settings.sensitivity)
         self._min_fraction = settings.min_plant_fraction
         is_taught = not all(map(is_background, model.metadata.labels))
+        self._segmenter = FrameSegmenter(model, settings.enhance, keeps_colours=is_taught)
         self._cells = CellClassifier(model.metadata.head, self.policy.roles) if is_taught else None
 
     def detect(self, pixels: Pixels) -> Regions:

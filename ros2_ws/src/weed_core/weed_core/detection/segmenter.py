@@ -1,12 +1,14 @@
 """Running the network that outlines plants on a frame of any size and brightness."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import cv2
+import numpy as np
 
 from weed_core.config.defaults import AUTO
-from weed_core.imaging.enhance import ENHANCERS
+from weed_core.imaging.enhance import ENHANCERS, Enhancer
 from weed_core.imaging.frame import Pixels
 from weed_core.imaging.resize import resize
 from weed_core.inference.head import Floats
@@ -18,6 +20,8 @@ CELL_PX = 4
 OFFSET_UNIT_PX = 16
 # A frame whose mean level is lower is brightened to it.
 _MIN_LEVEL, _MAX_GAIN = 85, 10
+# MSRCR finds more plants where a quarter of the frame has so many times less light, and else fewer.
+_DEEP_SHADE = 2.2
 
 
 class FrameMaps(NamedTuple):
@@ -29,11 +33,16 @@ class FrameMaps(NamedTuple):
 
 
 class FrameSegmenter:
-    def __init__(self, model: Model, enhance: str = AUTO, side_px: int = 0) -> None:
+    def __init__(
+        self, model: Model, enhance: str = AUTO, side_px: int = 0, keeps_colours: bool = True
+    ) -> None:
+        """A taught head reads the leaves' colours, so `auto` must keep them for it."""
         self.model, self._side_px = model, side_px or model.metadata.input_size
         self._enhance = ENHANCERS[enhance]() if enhance in ENHANCERS else None
         if enhance == AUTO:
-            self._enhance = brightened
+            self._enhance = (
+                brightened if keeps_colours else partial(_evenly_lit, ENHANCERS["msrcr"]())
+            )
 
     def __call__(self, pixels: Pixels) -> FrameMaps:
         return self.run(self.prepare(pixels))
@@ -58,3 +67,11 @@ def brightened(pixels: Pixels) -> Pixels:
     level = sum(cv2.mean(pixels[::8])) / 3
     gain = _MIN_LEVEL / max(level, _MIN_LEVEL / _MAX_GAIN)
     return cv2.convertScaleAbs(pixels, alpha=gain) if gain > 1 else pixels
+
+
+def _evenly_lit(msrcr: Enhancer, pixels: Pixels) -> Pixels:
+    patches = cv2.resize(
+        np.ascontiguousarray(pixels[::4, ::4]), (8, 8), interpolation=cv2.INTER_AREA
+    )
+    levels = np.sort(patches.max(axis=2), axis=None)
+    return msrcr(pixels) if levels[48] > _DEEP_SHADE * levels[15] else brightened(pixels)
