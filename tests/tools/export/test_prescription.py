@@ -183,12 +183,14 @@ def test_ground_is_not_clean_where_a_loosely_placed_patch_may_stand(tmp_path):
     assert states(0.3, on_an_edge) == ["clean", "unknown", "unknown", "clean", "clean"]
 
 
-def test_density_is_over_the_ground_that_was_seen(tmp_path):
+def test_a_half_seen_cell_can_be_weedy_but_is_clean_only_if_the_plan_says_so(tmp_path):
     run = survey(rows(1, 12), [(3, 0.5, FAT_HEN)] * 2 + [(5, 0.5, FAT_HEN)] * 4)
     zones = prescribe(tmp_path, run)
+    assert [at(zones, x, 1.5) for x in (1, 3, 5)] == [(80, "unseen")] + [(150, "spray")] * 2
+    _, note = write_prescription(merge([run]), tmp_path / "plan.yaml", tmp_path / "b.shp")
+    assert "16 m² with few weeds were seen only in part" in note
+    zones = prescribe(tmp_path, run, PLAN + "min_seen_percent: 40")
     assert [at(zones, x, 1.5) for x in (1, 3)] == [(0, "clean"), (150, "spray")]
-    zones = prescribe(tmp_path, run, PLAN + "min_seen_percent: 60")
-    assert [at(zones, x, 1.5) for x in (1, 3, 5)] == [(80, "unseen")] * 2 + [(150, "spray")]
 
 
 def test_a_no_spray_zone_keeps_its_plants_to_itself(tmp_path):

@@ -74,11 +74,17 @@ def prescribe(field: FieldMap, plan: PrescriptionPlan) -> Prescription:
     for code, dose in enumerate(doses):
         if dose.state == SPRAY:
             np.maximum(codes, code, out=codes, where=rates_l_ha == dose.rate_l_ha)
-    weedy = (codes * (is_doubtful & evidence.is_seen & (area_m2 > 0))).astype(np.uint8)
+    weedy = (codes * (is_doubtful & evidence.is_sampled & (area_m2 > 0))).astype(np.uint8)
     beside = cv2.dilate(weedy, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     is_sliver = (codes == doses.index(clean)) & (area_m2 < _SLIVER * cell_m**2)
     np.maximum(codes, beside, out=codes, where=is_sliver)
     codes[area_m2 == 0] = 0
+    sampled_m2 = area_m2[evidence.is_sampled & (codes == doses.index(unseen)) & ~is_doubtful].sum()
+    if sampled_m2 > area_m2[codes == doses.index(clean)].sum():
+        notes.append(
+            f"{sampled_m2:.0f} m² with few weeds were seen only in part, so they count as unseen; "
+            "to let the passes stand for the ground between them, lower min_seen_percent"
+        )
     return Prescription(
         plan,
         limits,

@@ -8,7 +8,7 @@ import shapely
 from weed_core.common.roles import WEED
 from weed_core.runs.survey import Numbers
 from weed_tools.export.field_map import FieldMap, Indices, Mask
-from weed_tools.export.grid import DensityGrid
+from weed_tools.export.grid import MIN_SEEN_SHARE, DensityGrid
 from weed_tools.export.prescription.plan import Spraying, Threshold
 
 # So that 9 plants on 9.0000001 m² reach a threshold of 1.
@@ -26,12 +26,14 @@ class Evidence:
         self._field, self._shape = field, area_m2.shape
         self._grid = DensityGrid(field, spraying.section_width_m)
         self.seen_m2 = self._raster(self._grid.seen_m2)
-        enough_m2 = area_m2 * (spraying.min_seen_percent / 100 * _ROUNDING)
-        self.is_seen = (self.seen_m2 > 0) & (self.seen_m2 >= enough_m2)
+        shares = self.seen_m2 / (_ROUNDING * area_m2).clip(min=1e-9)
         if field.of_tiles:
-            self.is_seen &= self._raster(self._grid.amount()) > 0
+            shares *= self._raster(self._grid.amount()) > 0
+        # A sample can show that a cell is weedy, but not that the rest of it is clean.
+        self.is_seen = shares >= spraying.min_seen_percent / 100
+        self.is_sampled = self.is_seen | (shares >= MIN_SEEN_SHARE)
         # What was found on a sliver is spread over its whole cell: the cell has at least that.
-        self._divisors_m2 = np.where(self.is_seen, self.seen_m2, area_m2).clip(min=1e-9)
+        self._divisors_m2 = np.where(self.is_sampled, self.seen_m2, area_m2).clip(min=1e-9)
 
         sigmas_m = np.zeros(len(field.positions)) if field.of_tiles else field.plants.uncertainty_m
         self._found = self._points(allowed, field.positions, field.kind_indices, sigmas_m)

@@ -55,7 +55,7 @@ class Spraying:
     unseen_rate_l_ha: float = setting(0.0, "The rate on unseen or unknown ground.", _RATES_L_HA)
     no_spray_buffer_m: float = setting(0.0, "Kept dry around each no-spray zone.", (0.0, 500.0))
     row_direction_deg: float = setting(0.0, "Clockwise from true north.", (-360.0, 360.0))
-    min_seen_percent: float = setting(10.0, "A cell seen less than this is unseen.", (1.0, 100.0))
+    min_seen_percent: float = setting(90.0, "A cell seen less is never clean.", (1.0, 100.0))
     max_grid_cells: float = setting(4000.0, "Along a side of an ISOXML grid.", (10.0, 10_000.0))
     product: str = setting("Herbicide", "The name that the terminal shows.")
 

@@ -81,8 +81,10 @@ def write_shapefile(prescription: Prescription, out: Path) -> None:
 
 def _strips(prescription: Prescription) -> _Zones:
     codes, allowed = prescription.codes.T, prescription.limits.allowed
+    # Ground that was never seen has no counts, so it shares no strip with ground that has.
+    is_counted = prescription.seen_m2.T > 0
     is_first = np.ones(codes.shape, bool)
-    is_first[:, 1:] = codes[:, 1:] != codes[:, :-1]
+    is_first[:, 1:] = (codes[:, 1:] != codes[:, :-1]) | (is_counted[:, 1:] != is_counted[:, :-1])
     firsts = np.flatnonzero(is_first)
     if len(firsts) > MAX_ZONES:
         raise WeedscoutError(
