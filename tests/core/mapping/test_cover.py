@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from tests.support.drives import CAMERA, LENS, MOUNTING, START_NS, WEED, Robot, odometry
-from tests.support.pictures import soil
 from weed_core.geometry.calibration import Calibration
 from weed_core.geometry.ground import GroundProjector
 from weed_core.geometry.rig import Rig
@@ -16,6 +15,7 @@ from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.runs.reading import read_survey
 from weed_core.runs.scanning import FrameMapper
 from weed_sim.earth import FieldSite
+from weed_sim.soil import draw_soil
 
 KINDS = [("soil", "soil"), WEED[:2], ("unknown", "unknown")]
 VIEW_M, SWATH_M = 0.72, 1.28
@@ -116,7 +116,8 @@ def test_the_live_map_shows_a_mat_as_the_worst_and_unknown_plants_not_as_clean()
 @pytest.mark.slow
 def test_a_mat_that_is_never_seen_whole_is_measured_from_its_pictures(tmp_path):
     """4 m of ground at 4 mm a pixel, whose middle 2 m are closed leaves."""
-    ground, random = soil(320, 1000), np.random.default_rng(0)
+    random = np.random.default_rng(0)
+    ground = draw_soil(4, 1000, random)[:, :320].copy()
     for x, y, angle, shade in random.uniform((0, 260, 0, 0.6), (320, 740, 180, 1.2), (4000, 4)):
         colour = (shade * np.array([50, 150, 70])).tolist()
         cv2.ellipse(ground, ((x, y), (28, 14), angle), colour, -1)

@@ -115,23 +115,3 @@ def test_a_cut_to_other_ground_links_nothing(follow):
 
 def test_time_that_runs_backwards_starts_anew(follow):
     assert len(ids_of(follow([draw_plants(2)] * 3) + follow([draw_plants(2)] * 3))) == 4
-
-
-@pytest.mark.parametrize(
-    ("spoil", "fault"),
-    [
-        (lambda pixels: pixels, ""),
-        (lambda pixels: pixels // 5, "dark"),
-        (lambda pixels: cv2.convertScaleAbs(pixels, alpha=6), "overexposed"),
-        (lambda pixels: cv2.blur(pixels, (1, 31)), "blurred"),
-    ],
-)
-def test_a_frame_that_hides_the_ground_says_why(follow, spoil, fault):
-    assert follow([spoil(pan([0])[0])])[0].fault == fault
-
-
-def test_a_covered_lens_is_still_or_blurred_in_spite_of_noise(follow):
-    random = np.random.default_rng(0)
-    mud = cv2.GaussianBlur(FIELD.pixels[:360], (0, 0), 25)
-    results = follow((mud + random.normal(0, 3, mud.shape)).astype("u1") for _ in range(4))
-    assert all(detections.is_still or detections.fault for detections in results[1:])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from weed_core.config.defaults import AUTO
 from weed_core.config.settings import setting
 from weed_core.detection.detections import Detections, FrameWindow
 from weed_core.detection.detector import DetectorSettings, Regions
@@ -42,6 +43,7 @@ class Pipeline:
         self.detector = open_detector(within, say, is_lasting)
         self.model, self.watched = self.detector.model, self.detector.watched
         self.names_tiles = self.detector.gives_tiles
+        self._brightens = settings.enhance == AUTO and not (self.names_tiles or self.model.yolo)
         self._tracker, self._stamp_ns = Tracker(), 0
 
     def __call__(self, pixels: Pixels) -> Detections:
@@ -95,9 +97,9 @@ class Pipeline:
         # Tiles stay where they are in the frame, so only the picture's motion is of use.
         plants = regions.boxes[: 0 if self.names_tiles else None]
         roles = [prediction.role for prediction in regions.predictions[: len(plants)]]
-        fault = fault or exposure_fault(pixels)
+        fault = fault or exposure_fault(pixels, self._brightens)
         tracking = self._tracker.update(pixels, plants, roles, is_clear=not fault)
-        fault = fault or ("blurred" if tracking.is_blurred else "")
+        fault = fault or tracking.fault
         if self.names_tiles:
             return replace(self._classify_all(pixels, regions, fault), is_still=tracking.is_still)
 

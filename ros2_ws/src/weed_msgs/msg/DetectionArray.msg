@@ -23,5 +23,6 @@ bool photo
 # Whether the picture is the same as the one before.
 bool still
 
-# Why the frame does not show the ground: dark, overexposed, blurred, too crowded or paused.
+# Why the frame does not show the ground: dark, overexposed, blurred, hazy, partly covered,
+# too crowded or paused.
 string fault

@@ -78,7 +78,7 @@ class TrackingResult(NamedTuple):
     sightings: list[Sighting]
     is_leap: bool  # the frames overlap too little for a second look at each plant
     is_still: bool
-    is_blurred: bool
+    fault: str
 
 
 class Tracker:
@@ -112,7 +112,7 @@ class Tracker:
         seen = self._update(present, np.array(roles), found.pairs if found else [], size)
 
         is_proven = self._weigh_evidence(
-            shift, size, is_clear and found is not None and not motion.is_blurred
+            shift, size, is_clear and found is not None and not motion.fault
         )
 
         corners = self._corners[seen]
@@ -137,7 +137,7 @@ class Tracker:
             reported,
             is_leap=found is None or bool((np.abs(shift) >= _LEAP * size).any()),
             is_still=motion.is_still and not shift.any(),
-            is_blurred=motion.is_blurred,
+            fault=motion.fault,
         )
 
     def _weigh_evidence(self, shift: Vector, size: Vector, is_clear: bool) -> list[bool]:

@@ -7,9 +7,9 @@ from weed_msgs.msg import FrameQuality
 from weed_core.common.topics import ENHANCED, QUALITY_TOPIC
 from weed_core.detection.region_of_interest import RegionOfInterest
 from weed_core.imaging.enhance import ENHANCERS
-from weed_core.imaging.enhance.quality import judge
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import EnhancerSettings
+from weed_core.tracking.visibility import judge_frame
 from weed_perception.runtime.parameters import declare
 from weed_perception.runtime.worker_node import RESULTS_DEPTH, CameraSlot, FrameConsumer
 from weed_perception.transport.channel import Channel
@@ -26,7 +26,8 @@ class EnhancerNode(FrameConsumer):
 
     def process(self, frame: Frame) -> None:
         if self._quality.get_subscription_count():
-            self._quality.publish(quality_message(frame, judge(self._mask.crop(frame.pixels))))
+            quality = judge_frame(self._mask.crop(frame.pixels))
+            self._quality.publish(quality_message(frame, quality))
         self.count(frame)
         if self._enhanced.subscribers:
             self._enhanced.publish(replace(frame, pixels=self._enhance(frame.pixels)))

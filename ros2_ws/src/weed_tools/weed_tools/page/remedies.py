@@ -22,6 +22,8 @@ _BY_MESSAGE = (
     (r"\bdark\b", "The picture is too dark", "Switch on the lamp, and take off the lens cap."),
     ("overexposed", "The picture is too bright", "Shade the ground, or lower max_exposure_ms."),
     ("blurred", "The picture is blurred", "Drive more slowly, clean the lens, and focus it."),
+    ("hazy", "The picture is hazy", "Wipe the lens, and wait for fog or dust to clear."),
+    ("partly covered", "The lens is partly covered", "Wipe it, or mask the robot's parts."),
     ("frozen", "The picture does not change", "Clear the lens, and check the camera's cable."),
     ("too crowded", "Too many plants are in view", "Lower the camera."),
     ("dropping frames", "The computer cannot keep up", "Lower the frame's size or rate."),

@@ -15,8 +15,10 @@ BRIGHT_LEVEL = 230
 SHADOW_FRACTION = 0.25
 OVEREXPOSED_FRACTION = 0.10
 BLURRED_SHARPNESS = 0.05
-# Shadows and glare leave plants to be found, until they take this share of the frame.
-BLIND_FRACTION = 0.8
+# Shadows and glare leave plants to be found, until they take these shares of the frame.
+_BLIND_DARK_FRACTION, _BLIND_BRIGHT_FRACTION = 0.8, 0.4
+# What counts as dark for a detector that brightens its frames.
+_BLACK_LEVEL = 8
 
 _SAMPLED_ROWS = 48
 _COARSE_STEP = 4
@@ -53,21 +55,23 @@ def judge(pixels: Pixels) -> Quality:
     return Quality(*_exposure(pixels), sharpness=_sharpness(pixels, _row_step(pixels)))
 
 
-def exposure_fault(pixels: Pixels) -> str:
+def exposure_fault(pixels: Pixels, is_brightened: bool = True) -> str:
     """Empty unless plants could be missed."""
-    _, dark_fraction, bright_fraction = _exposure(pixels)
-    if dark_fraction >= BLIND_FRACTION:
+    _, dark_fraction, bright_fraction = _exposure(
+        pixels, _BLACK_LEVEL if is_brightened else DARK_LEVEL
+    )
+    if dark_fraction >= _BLIND_DARK_FRACTION:
         return "dark"
-    return "overexposed" if bright_fraction >= BLIND_FRACTION else ""
+    return "overexposed" if bright_fraction >= _BLIND_BRIGHT_FRACTION else ""
 
 
 def _row_step(pixels: Pixels) -> int:
     return max(1, len(pixels) // _SAMPLED_ROWS)
 
 
-def _exposure(pixels: Pixels) -> tuple[float, float, float]:
+def _exposure(pixels: Pixels, dark_level: int = DARK_LEVEL) -> tuple[float, float, float]:
     grey = cv2.cvtColor(pixels[:: _row_step(pixels)], cv2.COLOR_BGR2GRAY)
-    dark = cv2.countNonZero((grey < DARK_LEVEL).view("u1"))
+    dark = cv2.countNonZero((grey < dark_level).view("u1"))
     bright = cv2.countNonZero((grey > BRIGHT_LEVEL).view("u1"))
     return cv2.mean(grey)[0] / 255, dark / grey.size, bright / grey.size
 

@@ -1,0 +1,120 @@
+"""Frames in which plants could not be found say so, and other frames do not."""
+
+import cv2
+import numpy as np
+import pytest
+
+from tests.support.data import DATA
+from weed_core.imaging.enhance.quality import exposure_fault
+from weed_core.imaging.frame import Frame
+from weed_core.imaging.photos import find_photos, read_photo
+from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.tracking.motion import MotionMeter
+from weed_core.tracking.visibility import Thumbnail, judge_frame
+from weed_sim.scene import MOUNTING, SimulatedScene
+from weed_sim.settings import DriveSettings
+from weed_sim.stock import drawn_stock
+
+MUD = (45, 60, 80)
+
+
+@pytest.fixture(scope="module", params=[(640, 360), (320, 180)], ids=str)
+def frames(request):
+    width, height = request.param
+    settings = DriveSettings(seed=2, length_m=2, width=width, height=height)
+    film = SimulatedScene(settings, drawn_stock(), MOUNTING).film
+    return [film.expose(time_s) for time_s in (1, 1.1, 1.2)]
+
+
+def defocus(pixels, share=0.012):
+    return cv2.GaussianBlur(pixels, (0, 0), share * pixels.shape[1])
+
+
+def veil(colour):
+    return lambda pixels: 0.2 * pixels + 0.8 * np.array(colour)
+
+
+def on_the_left(spoil):
+    def spoilt(pixels):
+        is_left = np.arange(pixels.shape[1]) < 0.35 * pixels.shape[1]
+        return np.where(is_left[:, None], spoil(pixels), pixels)
+
+    return spoilt
+
+
+def above_a_bumper(pixels):
+    return cv2.rectangle(pixels.copy(), (0, len(pixels) * 7 // 10), pixels.shape[1::-1], MUD, -1)
+
+
+def noisy(frames, levels):
+    random = np.random.default_rng(0)
+    return [(p + random.normal(0, levels, p.shape)).clip(0, 255).astype(np.uint8) for p in frames]
+
+
+def look(frames, **settings):
+    pipeline = Pipeline(PipelineSettings(threads=1, **settings))
+    return [pipeline.process(Frame(pixels, n, n * 10**8)) for n, pixels in enumerate(frames)]
+
+
+CASES = {
+    "good": (lambda p: p, 8, ""),
+    "dim": (lambda p: p / 7, 0.5, ""),
+    "half in shade": (on_the_left(lambda p: p / 3), 2, ""),
+    "a bumper hides no ground": (above_a_bumper, 2, ""),
+    "a row of broad leaves": (on_the_left(lambda p: (70, 150, 80)), 2, ""),
+    "black": (lambda p: p / 30, 0, "dark"),
+    "dark and noisy": (lambda p: p / 12, 8, "dark"),
+    "lens cap": (np.zeros_like, 16, "dark"),
+    "overexposed": (lambda p: p * 3.0, 2, "overexposed"),
+    "defocused": (defocus, 8, "blurred"),
+    "far out of focus": (lambda p: defocus(p, 0.04), 16, "blurred"),
+    "smeared": (lambda p: cv2.blur(p, (1, p.shape[1] // 20)), 8, "blurred"),
+    "fog": (veil((200, 200, 200)), 2, "hazy"),
+    "dust": (veil((110, 140, 170)), 2, "hazy"),
+    "mud": (on_the_left(lambda p: MUD), 4, "partly covered"),
+    "water": (on_the_left(lambda p: defocus(p, 0.03)), 4, "partly covered"),
+    "glare": (on_the_left(lambda p: 255), 4, "partly covered"),
+}
+
+
+@pytest.mark.parametrize(("spoil", "noise", "fault"), CASES.values(), ids=CASES)
+def test_a_frame_that_hides_the_ground_says_why(frames, spoil, noise, fault):
+    assert [found.fault for found in look(noisy(map(spoil, frames), noise))] == [fault] * 3
+
+
+@pytest.mark.parametrize("noise", [0, 3, 8, 16])
+def test_a_covered_lens_shows_no_ground_whatever_its_noise(frames, noise):
+    assert all(found.fault for found in look(noisy([np.full_like(frames[0], MUD)] * 3, noise)))
+
+
+def test_a_dim_field_keeps_its_plants_but_is_dark_where_nothing_brightens_it(frames):
+    dim = noisy([frames[0] / 7], 0.5)
+    assert len(look(dim)[0]) == pytest.approx(len(look(frames[:1])[0]), abs=2)
+    assert look(dim, enhance="none")[0].fault == "dark"
+
+
+def test_the_swath_turns_with_the_camera(frames):
+    def last_fault(spoil):
+        turned = [np.rot90(spoil(pixels)).astype(np.uint8, order="C") for pixels in frames]
+        return list(map(MotionMeter(turned[0]), turned))[-1].fault
+
+    assert last_fault(above_a_bumper) == ""
+    assert last_fault(on_the_left(lambda p: MUD)) == "partly covered"
+
+
+def test_a_frozen_frame_is_still_in_spite_of_noise(frames):
+    assert all(found.is_still for found in look(noisy([frames[0]] * 8, 8))[1:])
+    assert not any(found.is_still for found in look(noisy(frames, 8)))
+
+
+def test_noise_does_not_pass_for_sharpness(frames):
+    sharp, soft = map(judge_frame, noisy([frames[0], defocus(frames[0])], 8))
+    assert (sharp.blurred, soft.blurred) == (False, True)
+
+
+@pytest.mark.parametrize("name", ["bean", "beetrow", "carrot", "cwfid", "maizerow", "peanut"])
+def test_real_frames_raise_no_alarm(name):
+    if not (folder := DATA / name / "train" / "images").is_dir():
+        pytest.skip(f"needs the {name} data set")
+    for pixels in map(read_photo, find_photos(folder)[:4]):
+        assert not (exposure_fault(pixels) or Thumbnail(pixels).fault())
