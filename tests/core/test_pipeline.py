@@ -40,8 +40,8 @@ def test_three_hundred_plants_each_get_their_own_name(pipeline):
     is_crop = np.random.default_rng(1).random(300) < 0.5
     for i, crop in enumerate(is_crop):
         centre = 48 + 96 * (i % 20), 36 + 72 * (i // 20)
-        cv2.circle(pixels, centre, 22, YELLOW_GREEN if crop else BLUE_GREEN, -1)
-    found = sorted(pipeline(pixels), key=lambda d: (d.box[1] // 72, d.box[0]))
+        cv2.circle(pixels, centre, 18, YELLOW_GREEN if crop else BLUE_GREEN, -1)
+    found = sorted(pipeline(pixels), key=lambda d: ((d.box[1] + d.box[3] // 2) // 72, d.box[0]))
     assert [d.role for d in found] == ["crop" if crop else "weed" for crop in is_crop]
 
 

@@ -9,6 +9,7 @@ from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.frame import Frame
 from weed_core.inference.network import Network
 from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.tracking.tracker import Tracker
 
 FIELD = draw_field(640, 360)
 
@@ -92,13 +93,34 @@ def test_a_plant_that_the_finder_parts_stays_one(follow):
     assert len(ids_of(follow([whole, whole, parted, parted, parted, whole]))) == 6
 
 
-def test_a_patch_that_falls_into_many_parts_was_many_plants(follow):
-    apart = soil()
-    for x in range(60, 640, 85):
-        cv2.circle(apart, (x, 200), 25, YELLOW_GREEN, -1)
-        cv2.circle(apart, (x, 400), 25, YELLOW_GREEN, -1)
-    joined = cv2.line(apart.copy(), (60, 200), (570, 200), YELLOW_GREEN, 9)
-    assert [len(found) for found in follow([joined, joined, apart])] == [8, 8, 14]
+def parted(boxes, roles):
+    """The ids after a frame with one large box, beside three small ones that stay."""
+    others, tracker = [[x, 300, 40, 40] for x in (50, 250, 450)], Tracker()
+    for its_boxes, its_roles in (([[20, 20, 600, 100]], ["crop"]), (boxes, roles)):
+        given = np.array([*its_boxes, *others], np.int32), [*its_roles, *["crop"] * 3]
+        sightings = tracker.update(FIELD.pixels[:360], *given, is_clear=True).sightings
+    return len(sightings) - len(others)
+
+
+@pytest.mark.parametrize(("parts", "plants"), [(3, 1), (7, 7)])
+def test_a_patch_that_falls_into_many_parts_was_many_plants(parts, plants):
+    boxes = [[20 + n * 600 // parts, 20, 600 // parts - 5, 100] for n in range(parts)]
+    assert parted(boxes, ["crop"] * parts) == plants
+
+
+@pytest.mark.parametrize(("role", "plants"), [("crop", 1), ("weed", 2)])
+def test_a_weed_within_a_crop_plants_box_is_no_part_of_it(role, plants):
+    assert parted([[20, 20, 600, 100], [100, 40, 30, 30]], ["crop", role]) == plants
+
+
+@pytest.mark.parametrize(("shown", "is_proven"), [(range(9), True), ((6, 7), False)])
+def test_a_plant_that_shows_for_a_small_part_of_its_way_is_a_flicker(shown, is_proven):
+    tracker, proofs = Tracker(), []
+    for number, pixels in enumerate(pan(range(0, 270, 30))):
+        boxes = np.array([[300, 310 - 30 * number, 30, 30]] * (number in shown), np.int32)
+        result = tracker.update(pixels, boxes.reshape(-1, 4), ["weed"] * len(boxes), is_clear=True)
+        proofs += [sighting.is_proven for sighting in result.sightings]
+    assert set(proofs) == {is_proven}
 
 
 def test_photos_are_never_linked(follow):

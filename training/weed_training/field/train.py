@@ -55,7 +55,7 @@ from weed_training.segmenter.losses import Targets, batch_of
 from weed_training.segmenter.network import FEATURES, shipped_network
 from weed_training.segmenter.packing import pack
 
-_STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 1200, 3600
+_STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 700, 3600
 _RATE, _CLASS_WEIGHT = 1e-3, 1.5
 _MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 800  # the teacher takes seconds for each
 # Of what the teacher calls crop, the share that may be taken for weeds. The teacher errs too.

@@ -22,7 +22,7 @@ _BORDER_LOGIT = 0.5
 _STRETCH_PX = 7.0
 # Two parts' votes are this much closer than the parts are, if they touch and if they do not.
 _TOUCHING_RATIO, _LOOSE_RATIO = 0.9, 0.5
-# Parts that look more alike than this are joined more readily, and others less.
+# Parts that look less alike than this are joined less readily.
 _USUAL_LIKENESS, _LIKENESS_WEIGHT = 0.85, 1.0
 _MAX_VOTE_GAP = 1.0  # in the parts' widths
 # A part this small joins what it touches: one of its own group, and one of another.
@@ -105,7 +105,8 @@ class Parts:
         ys, xs = self._ys[inner] // CELL_PX, self._middles[inner] // CELL_PX
         looks, groups = unit(self.maps.features[ys // 2, xs // 2]), self._groups[ys, xs]
         likeness = np.einsum("ij,ij->i", *looks[pairs]) - _USUAL_LIKENESS
-        ratios = np.where(touches, _TOUCHING_RATIO, _LOOSE_RATIO) + _LIKENESS_WEIGHT * likeness
+        ratios = np.where(touches, _TOUCHING_RATIO, _LOOSE_RATIO)
+        ratios += _LIKENESS_WEIGHT * np.minimum(likeness, 0)
 
         leaders, places = np.arange(self.count), np.hstack([centres, votes]) * self.areas[:, None]
         # A leaf may reach its plant only once the stalk between them has joined either.

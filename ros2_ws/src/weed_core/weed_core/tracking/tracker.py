@@ -14,7 +14,6 @@ from weed_core.tracking.matching import (
     Corners,
     Match,
     Vector,
-    agreed_shift,
     area,
     guess_shifts,
     match,
@@ -34,7 +33,7 @@ _MIN_INFLOW = 0.4
 # A cut plant that reaches this far into the frame may never be seen whole.
 _MAX_ENTERING_DEPTH = 0.5
 # From this shift on, as a share of the frame, a plant may be seen whole only once.
-_LEAP = 0.3
+_LEAP = 0.16
 # A lost plant is remembered to this distance outside the frame, as a share of it.
 _REMEMBERED_BEYOND = 0.5
 _MAX_UNCOUNTED_MISSES = 5
@@ -174,11 +173,7 @@ class Tracker:
             other = match(self._corners, present, guess, size)
             if other.overlap > best.overlap + 0.5 and _convinces(other, possible):
                 best = other
-        if motion.is_sure or _convinces(best, possible):
-            return best
-        # Pictures that overlap little share too few boxes to convince one by one.
-        agreed = agreed_shift(last, present, size)
-        return None if agreed is None else match(self._corners, present, agreed, size)
+        return best if motion.is_sure or _convinces(best, possible) else None
 
     def _update(
         self, present: Corners, roles: Roles, pairs: list[tuple[int, int]], size: Vector
