@@ -10,35 +10,36 @@ import numpy as np
 
 from benchmarks.measure import as_frame, print_header, print_row
 from tests.support.pictures import YELLOW_GREEN, soil
-from weed_core.detection.opening import detect_plants
+from weed_core.config.defaults import DEFAULT_MODEL
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.evaluation.latency import median_ms
 
 _SIZES = ((640, 480), (1280, 720), (1920, 1080), (3840, 2160))
-_PLANTS, _FRAMES = (1, 10, 100, 300), 8
+_PLANTS, _FRAMES = (1, 15, 100, 300), 8
 _DRIVE_FRAMES, _STEP_PX = 48, 45
 
 
 def run(photos: list[Path]) -> bool:
     pipeline = Pipeline(PipelineSettings(threads=1))
-    print_header("Real frames", "Plants", "Finding ms", "Finding and naming ms")
+    classifying = Pipeline(PipelineSettings(DEFAULT_MODEL, threads=1))
+    print_header("Real frames", "Plants", "Outlining ms", "With seedlings ms")
     for width, height in _SIZES:
         frames = [as_frame(photo, width, height) for photo in photos[:_FRAMES]]
         plants = float(mean(len(pipeline(pixels)) for pixels in frames))
-        finding_ms = mean(median_ms(partial(detect_plants, pixels), 9) for pixels in frames)
-        whole_ms = mean(median_ms(partial(pipeline, pixels), 5) for pixels in frames)
+        finding_ms = mean(median_ms(partial(pipeline, pixels), 9) for pixels in frames)
+        whole_ms = mean(median_ms(partial(classifying, pixels), 5) for pixels in frames)
         print_row([f"{width}x{height}", plants, finding_ms, whole_ms])
 
-    print_header("Drawn plants at 1080p", "Found", "Finding and naming ms", "On a drive ms")
+    print_header("Drawn plants at 1080p", "Found", "Outlining ms", "On a drive ms")
     each_ms = []
     for count in _PLANTS:
         pixels = _with_plants(count)
         whole_ms = median_ms(partial(pipeline, pixels), 5)
         drive_ms = median_ms(partial(_drive, pipeline, np.vstack([pixels] * 3)), 3) / _DRIVE_FRAMES
         print_row([count, len(pipeline(pixels)), whole_ms, drive_ms])
-        each_ms.append(whole_ms / count)
-    return each_ms[-1] <= each_ms[1]
+        each_ms.append(whole_ms)
+    return each_ms[-1] <= 2 * each_ms[1]
 
 
 def _with_plants(count: int) -> Pixels:

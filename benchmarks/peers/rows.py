@@ -16,7 +16,7 @@ from benchmarks.peers.stopwatch import Turn, take_turn
 from tests.support.data import DATA
 from tests.support.reference import msrecr
 from weed_core.common.errors import WeedscoutError
-from weed_core.config.defaults import MIN_PLANT_FRACTION
+from weed_core.config.defaults import DEFAULT_MODEL, MIN_PLANT_FRACTION
 from weed_core.detection.classifier import Classifier
 from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Pixels
@@ -67,7 +67,7 @@ def frame_rows(bench: Bench) -> list[Row]:
 
 
 def naming_rows(bench: Bench) -> list[Row]:
-    pipeline = Pipeline(PipelineSettings(threads=1))
+    pipeline = Pipeline(PipelineSettings(DEFAULT_MODEL, threads=1))
     crops = [pipeline.cut(frame, plant.box) for frame in bench.frames for plant in pipeline(frame)]
     if not crops:
         raise WeedscoutError("the frames show no plants to name")
