@@ -63,7 +63,27 @@ def test_a_failing_disk_is_named(tmp_path, monkeypatch):
     recording = Recording("/", min_free_mb=0)
     recording.start(tmp_path / "bag")
     recording.close()
-    assert recording.fault == "recording has stopped: Input/output error"
+    assert recording.fault == "recording has stopped, and will be tried again: Input/output error"
+
+
+def test_after_a_write_error_recording_goes_on_in_a_new_bag(tmp_path, monkeypatch):
+    errors, sync = [OSError(errno.EIO, "Input/output error")], BagWriter.sync
+
+    def fail_once(writer):
+        if errors:
+            raise errors.pop()
+        sync(writer)
+
+    monkeypatch.setattr(BagWriter, "sync", fail_once)
+    monkeypatch.setattr("weed_core.bags.recording._FIRST_RETRY_S", 0.01)
+    recording = Recording("/", min_free_mb=0)
+    put(recording, SECOND, "before")
+    first = recording.start(tmp_path / "bag")
+    wait_until(lambda: recording.folder != first and not recording.fault)
+    put(recording, 2 * SECOND, "after")
+    recording.close()
+    notes = [read_bag(tmp_path / name)["/note"] for name in ("bag", "bag-2")]
+    assert [[note.data for note in bag] for bag in notes] == [["before"], ["after"]]
 
 
 def test_what_the_disk_cannot_take_is_dropped_and_counted():

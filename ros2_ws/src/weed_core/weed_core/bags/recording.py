@@ -11,6 +11,8 @@ from weed_core.common.errors import describe
 from weed_core.common.files import fresh_folder, sync
 
 _SYNC_INTERVAL_S = 0.5
+# The wait doubles, so that a disk that keeps failing is not littered with bags.
+_FIRST_RETRY_S, _LAST_RETRY_S = 1.0, 300.0
 _MAX_WAITING_BYTES = 64_000_000
 _MAX_JITTER_NS = 10**9
 
@@ -21,6 +23,7 @@ class Recording:
     def __init__(self, namespace: str, min_free_mb: float) -> None:
         self.fault = ""  # why it is not recording
         self.dropped = 0
+        self.folder: Path | None = None  # after a write error, a new bag begins beside the first
         self._namespace, self._min_free_mb = namespace, min_free_mb
         self._waiting: deque[tuple[str, int, str, bytes | memoryview]] = deque()
         self._waiting_bytes = self._last_ns = self._shift_ns = 0
@@ -28,11 +31,10 @@ class Recording:
 
     def start(self, folder: Path) -> Path:
         """Returns the folder that it took: the next free name, where this one is in use."""
-        folder = fresh_folder(folder).resolve()
-        writer = BagWriter(folder, self._namespace)
-        self._thread = threading.Thread(target=self._run, args=(writer, folder), daemon=True)
+        writer, first = self._open(folder)
+        self._thread = threading.Thread(target=self._run, args=(writer, first), daemon=True)
         self._thread.start()
-        return folder
+        return first
 
     def put(self, topic: str, time_ns: int, kind: str, content: bytes | memoryview) -> None:
         with self._lock:
@@ -55,16 +57,28 @@ class Recording:
         self._last_ns = max(self._last_ns + 1, time_ns + self._shift_ns)
         return self._last_ns
 
-    def _run(self, writer: BagWriter, folder: Path) -> None:
-        try:
-            with closing(writer):
-                sync(folder)
-                sync(folder.parent)
-                self._write_while_there_is_room(writer, folder)
-            for path in (*folder.iterdir(), folder):
-                sync(path)
-        except OSError as error:
-            self.fault = f"recording has stopped: {describe(error)}"
+    def _open(self, wanted: Path) -> tuple[BagWriter, Path]:
+        self.folder = folder = fresh_folder(wanted).resolve()
+        return BagWriter(folder, self._namespace), folder
+
+    def _run(self, writer: BagWriter, first: Path) -> None:
+        bag: tuple[BagWriter, Path] | None = writer, first
+        wait_s = _FIRST_RETRY_S / 2
+        while bag or not self._closing.wait(wait_s):
+            try:
+                self._record(*(bag or self._open(first)))
+                return
+            except OSError as error:
+                self.fault = f"recording has stopped, and will be tried again: {describe(error)}"
+                bag, wait_s = None, min(2 * wait_s, _LAST_RETRY_S)
+
+    def _record(self, writer: BagWriter, folder: Path) -> None:
+        with closing(writer):
+            sync(folder)
+            sync(folder.parent)
+            self._write_while_there_is_room(writer, folder)
+        for path in (*folder.iterdir(), folder):
+            sync(path)
 
     def _write_while_there_is_room(self, writer: BagWriter, folder: Path) -> None:
         is_last = False

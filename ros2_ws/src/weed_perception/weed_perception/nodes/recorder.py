@@ -70,7 +70,8 @@ class RecorderNode(FrameConsumer):
         )
         self._mounting: Mounting | None = None
         self._calibration: CameraInfo | None = None
-        self._offset: Float64 | None = None
+        self._has_offset = self._is_offset_recorded = False
+        self._bag: Path | None = None
         self._base_frame = self._antenna_frame = ""
         self._recorded_tree: tuple[Mounting, TreeFrames] | None = None
         if not slot.first:  # A bag carries the definition of each type in it.
@@ -101,10 +102,13 @@ class RecorderNode(FrameConsumer):
             camera = self.slot.name
             if camera not in frame.frame_id:  # two drivers may give their frames the same name
                 frame = replace(frame, frame_id=frame_for(camera, frame.frame_id or OPTICAL_FRAME))
+            if self._bag != (bag := self._recording.folder):
+                self._bag, self._recorded_tree, self._is_offset_recorded = bag, None, False
             self._record_tree(frame, time_ns)
-            if offset := self._offset:  # tells a reader that the stamps lag on purpose
-                self._offset = None
-                self._put(topics.IMAGE + topics.STAMP_OFFSET_SUFFIX, time_ns, offset)
+            if self._has_offset and not self._is_offset_recorded:
+                self._is_offset_recorded = True
+                # It tells a reader that the stamps lag on purpose, and nothing is left to add.
+                self._put(topics.IMAGE + topics.STAMP_OFFSET_SUFFIX, time_ns, Float64())
             quality = self._settings.jpeg_quality
             image = jpeg_image(frame.pixels, frame.stamp_ns, frame.frame_id, quality)
             self._recording.put(under(camera, JPEG_IMAGE), time_ns, *serialized(image))
@@ -138,7 +142,7 @@ class RecorderNode(FrameConsumer):
         self._calibration = message
 
     def _note_offset(self, _: Float64) -> None:
-        self._offset = Float64()  # nothing is left to add to the recorded frames' stamps
+        self._has_offset = True
 
     def _note_mounting(self, message: MountingMessage) -> None:
         self._mounting = mounting_of(message)
