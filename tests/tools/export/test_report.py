@@ -233,6 +233,19 @@ def test_each_watched_plant_has_its_photo_its_number_on_the_map_and_a_position_t
         assert np.linalg.norm(dots - pins[number], axis=1).min() < 3
 
 
+@pytest.mark.parametrize("placed", [0, 1])
+def test_a_watched_plant_without_a_position_still_has_its_photo(tmp_path, placed):
+    plants, unplaced = [(1, 0.5, SUSPECTED_RAGWEED)] * placed, {SUSPECTED_RAGWEED: 1}
+    run = survey(rows(placed, 5), plants, unplaced=unplaced, name=tmp_path / "run")
+    for number in (*range(placed), 7):
+        pixels = np.full((9, 9, 3), 20 * number, np.uint8)
+        write_photo(run.folder / f"suspected/Ragweed-000001-{number}.jpg", pixels)
+    *others, card = Page(tmp_path, run).part("watched").iter("li")
+    assert len(others) == placed
+    assert picture(card[0].get("src")).getpixel((0, 0))[0] == 140
+    assert "Ragweed" in text(card) and "no position" in text(card)
+
+
 def test_the_date_is_the_drives_and_not_the_scans(tmp_path):
     run = survey(rows(1, 5))
     run.description["started"] = "2027-01-04T12:00:00+00:00"

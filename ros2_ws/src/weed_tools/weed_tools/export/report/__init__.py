@@ -15,7 +15,7 @@ from weed_tools.export.report import figures, plots
 from weed_tools.export.report.drawing import draw
 from weed_tools.export.report.examples import OTHERS, find_examples
 from weed_tools.export.report.photos import list_photos
-from weed_tools.export.report.watched import choose_watched, describe_watched
+from weed_tools.export.report.watched import choose_watched, describe_watched, unplaced_photos
 
 _ROLE_ORDER = [WEED, SUSPECTED, UNKNOWN, CROP]
 
@@ -42,6 +42,7 @@ def write_report(field: FieldMap, out: Path, cell_m: float) -> None:
         wanted_cell_m=cell_m,
         uncertainty_m=_uncertainty_m(field),
         watched=describe_watched(field, watched),
+        unplaced_photos=unplaced_photos(field, len(watched)),
         watched_totals=list(compress(field.totals, field.is_watched)),
         is_partly_seen=field.seen_m2 and field.seen_share < WHOLLY_SEEN,
         photos=list_photos(field),

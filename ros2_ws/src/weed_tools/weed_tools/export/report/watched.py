@@ -8,7 +8,7 @@ import numpy as np
 from weed_core.common.errors import BadImageError
 from weed_core.common.roles import SUSPECTED
 from weed_core.runs.reading import suspect_photos
-from weed_tools.export.field_map import FieldMap, Indices
+from weed_tools.export.field_map import FieldMap, Indices, are_watched
 from weed_tools.export.gpx import in_turns
 from weed_tools.export.report.examples import photo_url
 
@@ -22,6 +22,11 @@ class WatchedPlant(NamedTuple):
     score: float  # these two are NaN for a tile
     uncertainty_m: float
     photo_url: str  # empty if the run has none of it
+
+
+class UnplacedPhoto(NamedTuple):
+    name: str  # the run's, and the file's: the label, the frame and the plant's id
+    url: str
 
 
 def choose_watched(field: FieldMap) -> Indices:
@@ -43,3 +48,22 @@ def describe_watched(field: FieldMap, chosen: Indices) -> list[WatchedPlant]:
                     url = photo_url(photo)
         plants.append(WatchedPlant(label, role == SUSPECTED, position, score, uncertainty_m, url))
     return plants
+
+
+def unplaced_photos(field: FieldMap, listed: int) -> list[UnplacedPhoto]:
+    """Of the watched plants that have no position, in the room that the `listed` ones leave."""
+    found: list[UnplacedPhoto] = []
+    if field.of_tiles or field.of_photos:
+        return found
+    for run in field.surveys:
+        # Beside runs with GNSS, one without it is only counted.
+        is_mapped = run.on_earth or not field.crs
+        if is_mapped and not are_watched(run.unplaced, field.surveys).any():
+            continue
+        placed = set(run.plants.id.tolist() if is_mapped else ())
+        for plant, photo in suspect_photos(run.folder).items():
+            if plant not in placed and listed + len(found) < MAX_LISTED:
+                name = f"{run.folder.name}: {photo.stem}"
+                with suppress(BadImageError):
+                    found.append(UnplacedPhoto(name, photo_url(photo)))
+    return found
