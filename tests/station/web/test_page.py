@@ -80,6 +80,13 @@ def test_the_page_shows_the_field_and_follows_it(browser, small_farm):
         expect(page.locator("#map")).to_be_hidden()
 
 
+def test_an_empty_page_says_how_to_add_a_robot_and_get_its_key(browser, small_farm):
+    with small_farm.engine.begin() as connection:
+        connection.execute(text("DELETE FROM robots"))
+    with serving(small_farm.app()) as url, open_page(browser, url) as page:
+        expect(page.locator("#alarms")).to_contain_text("add-robot NAME --out KEYFILE")
+
+
 def test_nothing_looks_healthy_without_the_server_or_its_database(browser, small_farm):
     def rename(old, new):
         with small_farm.engine.begin() as connection:

@@ -4,16 +4,24 @@ import json
 
 import cv2
 import numpy as np
+import pytest
 from PIL import Image
 
 from tests.support import drives
 from tests.support.command import read_run, weedscout
+from tests.support.data import CARROT_FRAMES
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
 from weed_core.bags.reader import BagReader
 from weed_core.bags.writer import JPEG_IMAGE, BagWriter
 from weed_core.common.topics import stamp_ns_of
+from weed_core.geometry.calibration import Calibration
+from weed_core.geometry.rig import Rig
+from weed_core.imaging.frame import Frame
+from weed_core.imaging.photos import find_photos, read_photo
+from weed_core.imaging.resize import resize
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.runs.reading import read_survey
+from weed_core.runs.scanning import FrameMapper
 from weed_sim.drive import TRUTH_FILE, DriveSettings, simulate_drive
 from weed_sim.earth import FieldSite
 from weed_tools.export.merging import merge
@@ -60,6 +68,26 @@ def test_a_field_gives_the_same_map_from_any_heading(tmp_path):
     for other in places[1:]:
         assert len(other) == len(places[0]) == len(east_north)
         assert np.abs(other - np.c_[places[0]]).min(axis=1).max() < 0.02
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not CARROT_FRAMES.is_dir(), reason="needs the carrot data set")
+def test_real_plants_are_published_before_they_leave_a_short_view():
+    """At 1 m/s and 15 frames a second, with a view of 0.4 m."""
+    ground = np.vstack([resize(read_photo(p), 544, 400) for p in find_photos(CARROT_FRAMES)[:8]])
+    lens = Calibration(544, 400, "plumb_bob", [], [1000, 0, 271.5, 0, 1000, 199.5, 0, 0, 1], [], [])
+    behind_m, pipeline = [], Pipeline(PipelineSettings(threads=1))
+    mapper = FrameMapper(
+        Rig(drives.MOUNTING, lens),
+        publish=lambda plant: behind_m.append(travel_m + drives.CAMERA.real - plant.x),
+    )
+    for index, top in enumerate(range(len(ground) - 400, -1, -67)):
+        stamp_ns, travel_m = drives.START_NS + index * 67_000_000, index * 0.067
+        messages = (("odom", drives.odometry(stamp_ns, travel_m + 0j, 0)),)
+        frame = Frame(ground[top : top + 400], index, stamp_ns, messages=messages)
+        mapper.add(frame, pipeline.process(frame))
+    assert len(behind_m) > 100
+    assert max(behind_m) < 0.3
 
 
 def test_boxes_are_those_of_the_upright_photo(tmp_path, colour_model):

@@ -76,6 +76,12 @@ def test_defocused_noisy_frames_leave_their_ground_unseen(tmp_path, bag):
     assert any("25 " in note and "blurred" in note for note in field.notes)
 
 
+def test_a_dim_stretch_is_mapped_with_its_plants(tmp_path, bag):
+    bright, dim = (survey(bag, lambda p, less=less: p // less, crop="none") for less in (1, 6))
+    assert set(states(tmp_path, dim, 100)) == {"clean"}
+    assert len(dim.positions) == pytest.approx(len(bright.positions), rel=0.05)
+
+
 def test_plants_that_are_never_classified_leave_clean_ground_clean(tmp_path, bag, drawn_model):
     field = survey(bag, model=str(drawn_model))
     assert set(states(tmp_path, field, 100)) == {"clean"}
