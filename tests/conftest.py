@@ -131,7 +131,7 @@ def drive_bag(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def two_camera_bag(tmp_path_factory):
-    """Five metres under two cameras that share a fifth of their swaths."""
+    """Three metres under two cameras that share a fifth of their swaths."""
     bag = tmp_path_factory.mktemp("two") / "bag"
-    simulate_drive(bag, DriveSettings(seed=2, length_m=5, fps=8, width=640, height=360, cameras=2))
+    simulate_drive(bag, DriveSettings(seed=2, length_m=3, fps=8, width=640, height=360, cameras=2))
     return bag

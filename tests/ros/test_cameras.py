@@ -83,7 +83,7 @@ def test_one_live_camera_goes_on_when_the_other_drops_out(graph, plants, two_cam
     for record in reader.records([topic for topic in reader.counts if topic.name in drivers]):
         name, message = record.topic.name, reader.message(record)
         x_m = message.pose.pose.position.x if name == "/odom" else x_m
-        if x_m < 3 or not name.startswith("/camera"):
+        if x_m < 1.5 or not name.startswith("/camera"):
             drivers[name].publish(bytes(serialized(message)[1]))
             if name.endswith("compressed"):  # at the pace that this machine can follow
                 heard, stamp_ns = answers[name.partition("/camera")[0]], stamp_ns_of(message.header)
@@ -94,7 +94,7 @@ def test_one_live_camera_goes_on_when_the_other_drops_out(graph, plants, two_cam
     seen = shapely.union_all(field.seen)
     graph.wait_until(lambda: len(plants) == len(field.plants.id))
     assert len(plants) == pytest.approx(shapely.contains_xy(seen, truth.metres).sum(), rel=0.05)
-    spots = [(2, 0), (4.5, 0), (2, left_m), (4.5, left_m)]
+    spots = [(1, 0), (3, 0), (1, left_m), (3, left_m)]
     assert shapely.contains_xy(seen, spots).tolist() == [True, False, True, True]
     recorded = Bag(tmp_path / "bag", extra_cameras=None)
     assert recorded.extra_cameras["left"].mounting.camera_left_m == pytest.approx(left_m)

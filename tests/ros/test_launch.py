@@ -145,6 +145,16 @@ def test_all_frames_follow_the_images_frame(launch, install):
     assert [d["TF Prefix"] for d in config["Displays"] if "TF Prefix" in d] == ["r1"]
 
 
+def test_each_camera_is_on_tf_and_another_detector_replaces_the_classifier(launch, install):
+    install("tf2_ros")
+    file = MOUNTED + "\n/left/camera: {ros__parameters: {camera_left_m: 0.8}}"
+    programs = launch(file, extra_cameras="left", detections_topic="a, b", composed="false")
+    assert "mapper" in programs and "classifier" not in programs
+    frames = dict(transform(p) for p in programs.values() if p.package == "tf2_ros")
+    assert frames["base_link", "left_camera_link"][:3, 3] == pytest.approx([0, 0.8, 1])
+    assert len({child for _, child in frames}) == len(frames) == 5
+
+
 def test_without_tf2_ros_the_robot_drives_and_says_what_to_install(launch):
     warnings = []
     assert list(launch(MOUNTED, warn=warnings.append)) == ["robot"]

@@ -10,7 +10,7 @@ from uuid import uuid4
 from weed_core import __version__
 from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.files import fresh_folder, sync, write_atomically
-from weed_core.common.run_files import RUN_FILE
+from weed_core.common.run_files import CAMERAS, RUN_FILE
 from weed_core.runs.folders import FORMAT_VERSION
 
 
@@ -48,7 +48,18 @@ class RunFolder:
         # Another stands in while the first camera gives no frames.
         whole = self._identity | self._cameras.get(FIRST_CAMERA, description)
         whole |= {"cameras": others} if others else {}
-        write_atomically(self.path / RUN_FILE, json.dumps(whole, indent=2).encode(), durably=True)
+        _write(self.path, whole)
+        if camera != FIRST_CAMERA:  # so that its folder can be labelled and taught from as a run
+            own_id = {"id": f"{self._identity['id']}-{camera}"}
+            _write(camera_folder(self.path, camera), self._identity | own_id | description)
+
+
+def camera_folder(run: Path, camera: str) -> Path:
+    return run if camera == FIRST_CAMERA else run / CAMERAS / camera
+
+
+def _write(folder: Path, description: dict[str, Any]) -> None:
+    write_atomically(folder / RUN_FILE, json.dumps(description, indent=2).encode(), durably=True)
 
 
 def is_disk_full(error: OSError) -> bool:

@@ -11,7 +11,7 @@ from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import describe
 from weed_core.common.journal import Journal
 from weed_core.common.roles import SUSPECTED
-from weed_core.common.run_files import ANNOTATED, CAMERAS, DETECTIONS_FILE, MASKS, PHOTO_TABLE_FILE
+from weed_core.common.run_files import ANNOTATED, DETECTIONS_FILE, MASKS, PHOTO_TABLE_FILE
 from weed_core.detection.annotate import annotate
 from weed_core.detection.detections import Detections
 from weed_core.imaging.frame import Frame
@@ -21,7 +21,7 @@ from weed_core.mapping.records import PhotoRecord
 from weed_core.pipeline import Pipeline
 from weed_core.runs.frame_samples import FrameSampler
 from weed_core.runs.groups import Grouper
-from weed_core.runs.home import RunFolder, RunHome, is_disk_full
+from weed_core.runs.home import RunFolder, RunHome, camera_folder, is_disk_full
 from weed_core.runs.lineage import describe_model
 from weed_core.runs.photo_table import PhotoTable
 from weed_core.runs.sample_collector import SampleCollector
@@ -62,7 +62,7 @@ class RunWriter:
 
     @property
     def folder(self) -> Path:
-        return self.home.path / CAMERAS / self.camera if self.camera else self.home.path
+        return camera_folder(self.home.path, self.camera)
 
     @property
     def fault(self) -> str:
@@ -113,7 +113,6 @@ class RunWriter:
     def _create(self, origin: str) -> None:
         self._description["source"] = origin
         self._keep_described()
-        self.folder.mkdir(parents=True, exist_ok=True)
         self._lines = Journal(self.folder / DETECTIONS_FILE)
         self._grouper = Grouper(self.folder)
         self._collector = SampleCollector(self.folder, self._keep_mb, self._grouper.expect)
