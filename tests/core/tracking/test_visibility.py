@@ -13,6 +13,7 @@ from weed_core.tracking.motion import MotionMeter
 from weed_core.tracking.visibility import Thumbnail, judge_frame
 from weed_sim.scene import MOUNTING, SimulatedScene
 from weed_sim.settings import DriveSettings
+from weed_sim.soil import draw_soil
 from weed_sim.stock import drawn_stock
 
 MUD = (45, 60, 80)
@@ -91,6 +92,15 @@ def test_a_dim_field_keeps_its_plants_but_is_dark_where_nothing_brightens_it(fra
     dim = noisy([frames[0] / 7], 0.5)
     assert len(look(dim)[0]) == pytest.approx(len(look(frames[:1])[0]), abs=2)
     assert look(dim, enhance="none")[0].fault == "dark"
+
+
+def test_a_spoilt_photo_does_not_pass_for_bare_ground():
+    pipeline = Pipeline(PipelineSettings(threads=1))
+    bare = draw_soil(0.5, 320, np.random.default_rng(0))
+    bare[100:200, 100:200] //= 2
+    photos = bare, np.full_like(bare, MUD), defocus(bare, 0.02), bare // 30
+    found = [pipeline.process(Frame(pixels, 0, 0, is_photo=True)) for pixels in photos]
+    assert [plants.fault for plants in found] == ["", "", "blurred", "dark"]
 
 
 def test_the_swath_turns_with_the_camera(frames):

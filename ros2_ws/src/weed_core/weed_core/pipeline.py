@@ -14,6 +14,7 @@ from weed_core.detection.region_of_interest import MASK_DESCRIPTION, RegionOfInt
 from weed_core.imaging.enhance.quality import exposure_fault
 from weed_core.imaging.frame import Frame, Pixels
 from weed_core.tracking.tracker import Tracker, TrackingResult
+from weed_core.tracking.visibility import Thumbnail
 from weed_core.tracking.votes import Votes
 
 # In a frame. Matching plants to the last frame's takes time and memory by the square of this.
@@ -57,7 +58,7 @@ class Pipeline:
             self._tracker.reset()
         self._stamp_ns = frame.stamp_ns
         if frame.is_photo:
-            return self(frame.pixels)
+            return self._photo(frame.pixels)
         return self._mask.to_frame(self._track(self._mask.crop(frame.pixels)))
 
     def cut(self, pixels: Pixels, box: list[int]) -> Pixels:
@@ -69,6 +70,14 @@ class Pipeline:
         self._tracker = other._tracker
         for track in self._tracker.tracks:
             track.votes = None
+
+    def _photo(self, pixels: Pixels) -> Detections:
+        """A spoilt one must not pass for bare ground. One with plants may be a close-up."""
+        if len(detections := self(pixels)) or detections.fault:
+            return detections
+        pixels = self._mask.crop(pixels)
+        fault = exposure_fault(pixels, self._brightens) or Thumbnail(pixels).photo_fault()
+        return replace(detections, fault=fault)
 
     def _detect(self, pixels: Pixels) -> tuple[Regions, str]:
         """Past the limit none, and the fault: a part of the plants would pass for all of them."""

@@ -76,11 +76,19 @@ class Thumbnail:
             return DARK
         if self.sharpness < _MIN_SHARPNESS:
             return BLURRED
-        if np.ptp(self.levels) < _MIN_CONTRAST * level:
+        if self._is_flat:
             return HAZY
         lanes = self._blind_blocks(level).mean(axis=int(moves_sideways))
         is_covered = np.count_nonzero(lanes >= _BLIND_LANE) > _MAX_HIDDEN_LANES * len(lanes)
         return PARTLY_COVERED if is_covered else ""
+
+    def photo_fault(self) -> str:
+        """A photo that stands alone may be of a plain surface, so only blurred shapes count."""
+        return BLURRED if self.sharpness < _MIN_SHARPNESS and not self._is_flat else ""
+
+    @property
+    def _is_flat(self) -> bool:
+        return bool(np.ptp(self.levels) < _MIN_CONTRAST * cv2.mean(self.levels)[0])
 
     @cached_property
     def _noise(self) -> Levels:
