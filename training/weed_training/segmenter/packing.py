@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
+import onnx
 import onnxruntime
 import torch
 from torch import Tensor, nn
@@ -96,4 +97,9 @@ def float_graph(network: Segmenter) -> bytes:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded := Path(scratch, "folded.onnx"))
         onnxruntime.InferenceSession(traced, options, ["CPUExecutionProvider"])
-        return folded.read_bytes()
+        model = onnx.load(folded)
+    # It also lists every operator set that it knows, though no node is from them.
+    del model.opset_import[:]
+    model.opset_import.add(domain="", version=OPSET)
+    content: bytes = model.SerializeToString()
+    return content
