@@ -51,7 +51,8 @@ class Rig(NamedTuple):
 
 def read_rig(path: Path | None) -> Rig:
     with open_parameters(path) as file:
-        if path and not (file.given("camera") or file.given("classifier").get("mask")):
+        mask = file.given("classifier").get("mask")
+        if path and not (file.given("camera") or mask or file.given("sprayer")):
             raise ValueError("it has no ros__parameters for the camera")
         rigs = {camera: _rig_of(file, camera) for camera in file.cameras}
         return rigs.pop(FIRST_CAMERA)._replace(extra_cameras=rigs)
