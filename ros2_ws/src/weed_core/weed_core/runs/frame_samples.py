@@ -19,21 +19,22 @@ class FrameSampler:
     def __init__(self, run: Path, budget_mb: float) -> None:
         self._folder, self._reservoir = run / FRAME_SAMPLES, Reservoir(1e6 * budget_mb)
         self._worker = ThreadPoolExecutor(1)
-        self._saving: Future[None] | None = None
+        self._saving: tuple[Future[None], Frame] | None = None
         self._taken = self._passed = 0
 
     def offer(self, frame: Frame) -> None:
-        """Raises the OSError of the frame before."""
+        """Raises OSError if the frame before cannot be saved."""
         self._passed += 1
         if self._passed > self._taken // _SLOWER_EVERY:
             self._taken, self._passed = self._taken + 1, 0
             self.finish()
-            self._saving = self._worker.submit(self._save, frame)
+            self._saving = self._worker.submit(self._save, frame), frame
 
     def finish(self) -> None:
-        saving, self._saving = self._saving, None
-        if saving:
-            saving.result()
+        if self._saving:
+            (saved, frame), self._saving = self._saving, None
+            if saved.exception():  # That may be long ago, and the disk well again.
+                self._save(frame)
 
     def _save(self, frame: Frame) -> None:
         path = self._folder / f"{frame.index:06d}.jpg"
