@@ -14,7 +14,8 @@ from weed_core.inference.decision_policy import Prediction
 
 LONGEST_SIDE_PX = 1280
 # BGR. Blue, orange, pink and grey stay apart from leaves, and for colour-blind viewers.
-_COLOURS = {
+# The legend of the robot's page has the same.
+ROLE_COLOURS = {
     CROP: (255, 190, 80),
     WEED: (0, 150, 255),
     SUSPECTED: (230, 110, 255),
@@ -31,7 +32,7 @@ def annotate(pixels: Pixels, detections: Detections) -> Pixels:
         cv2.rectangle(picture, [round(scale * px) for px in detections.window], (255, 255, 255))
     for index, name in enumerate(detections.names):
         edges = [(polygon * scale).astype(np.int32) for polygon in detections.polygons(index)]
-        cv2.polylines(picture, edges, True, _COLOURS[name.role], 2)
+        cv2.polylines(picture, edges, True, ROLE_COLOURS[name.role], 2)
     corners = np.rint(detections.boxes[:, :2] * scale).astype(int).tolist()
     for (x, y), name in zip(corners, detections.names, strict=True):
         # Where there is no species, the colour says it all and a tag would only hide leaves.
@@ -65,7 +66,7 @@ def _paste(picture: Pixels, tag: Pixels, x: int, y: int) -> None:
 @lru_cache(maxsize=2048)
 def _render(text: str, role: str) -> Pixels:
     """Through Pillow, because OpenCV 4 draws ASCII only."""
-    tag = Image.new("RGB", (round(_font().getlength(text)) + 6, _FONT_PX + 4), _COLOURS[role])
+    tag = Image.new("RGB", (round(_font().getlength(text)) + 6, _FONT_PX + 4), ROLE_COLOURS[role])
     ImageDraw.Draw(tag).text((3, 0), text, "black", _font())
     return np.asarray(tag)
 
