@@ -43,8 +43,8 @@ def test_whatever_the_defaults_write_outlives_its_container(tmp_path, monkeypatc
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
     defaults = (ROOT / "ros2_ws/src/weed_bringup/config/robot.yaml").read_text()
-    run, outbox, bag = re.findall(r'"(~/.*)"', defaults)
-    written = {"robot": [run, outbox, bag, cache_folder()], "station": [STATION_HOME]}
+    run, outbox, bag, page = re.findall(r'"(~/.*)"', defaults)
+    written = {"robot": [run, outbox, bag, page, cache_folder()], "station": [STATION_HOME]}
     found = services(tmp_path, "compose.yaml")
     for name, folders in written.items():
         assert found[name]["environment"]["HOME"] == str(tmp_path)

@@ -13,7 +13,7 @@ from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
 from weed_core.common.errors import WeedscoutError
 from weed_core.detection.region_of_interest import RegionOfInterest, clear_window
 from weed_core.geometry.rig import Rig
-from weed_core.imaging.drawn_field import draw_field
+from weed_core.imaging.drawn_field import WEEDS, draw_field, draw_plant
 from weed_core.imaging.frame import Frame
 from weed_core.imaging.photos import read_photo, write_photo
 from weed_core.pipeline import Pipeline, PipelineSettings
@@ -75,13 +75,16 @@ def test_a_mask_from_a_drive_keeps_the_mudguard_out_of_a_scan(tmp_path, colour_m
     assert (160 <= x < 180, 96 <= y < 116, x + width, y + height) == (True, True, 640, 480)
     assert read_photo(tmp_path / "mask-preview.png").shape == (480, 640, 3)
 
-    write_photo(photo := tmp_path / "photo.png", with_robot(draw_plants(3)))
+    pixels, centres = soil(), [(90, 100), (240, 160), (390, 220)]  # the robot hides the first
+    for centre in centres:
+        draw_plant(pixels, centre, 40, WEEDS[1], random)
+    write_photo(photo := tmp_path / "photo.png", with_robot(pixels))
     (params := tmp_path / "robot.yaml").write_text(
         f"classifier:\n ros__parameters:\n  mask: {mask}"
     )
     weedscout("scan", photo, "--out", tmp_path / "run", "--model", colour_model, "--params", params)
-    boxes = [plant["box"][:2] for plant in read_run(tmp_path / "run")[0]["detections"]]
-    assert np.abs(np.subtract(boxes, [(200, 120), (350, 180)])).max() < 5
+    boxes = np.array([plant["box"] for plant in read_run(tmp_path / "run")[0]["detections"]])
+    assert np.abs(boxes[:, :2] + boxes[:, 2:] / 2 - centres[1:]).max() < 5
 
     write_photo(photo, soil(800, 600))
     message = failure(

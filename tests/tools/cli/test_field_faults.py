@@ -1,8 +1,8 @@
 """Faults in the field that no one part of the product answers for."""
 
 import json
+from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -16,6 +16,7 @@ from weed_core.bags.writer import JPEG_IMAGE, BagWriter
 from weed_core.common.topics import stamp_ns_of
 from weed_core.geometry.calibration import Calibration
 from weed_core.geometry.rig import Rig
+from weed_core.imaging.drawn_field import WEEDS, draw_plant
 from weed_core.imaging.frame import Frame
 from weed_core.imaging.photos import find_photos, read_photo
 from weed_core.imaging.resize import resize
@@ -108,9 +109,10 @@ def test_eighty_plants_are_found_with_very_dark_and_very_bright_ones_among_them(
         soil(1280, 720),
         [(64 + 128 * (i % 10), 45 + 90 * (i // 10)) for i in range(80)],
     )
+    random, rosette = np.random.default_rng(0), WEEDS[1]
     for index, middle in enumerate(middles):
         colour = [YELLOW_GREEN, (15, 40, 18), (200, 255, 215)][index % 3]
-        cv2.circle(pixels, middle, 24, colour, -1)
+        draw_plant(pixels, middle, 24, replace(rosette, colour=colour), random)
     boxes = Pipeline(PipelineSettings(str(colour_model)))(pixels).boxes
     assert len(boxes) == 80
     gaps = np.abs((boxes[:, :2] + boxes[:, 2:] / 2)[:, None] - middles).max(axis=2)
