@@ -22,9 +22,14 @@ def build_for_real(graph, spec=None):
 
 
 def embed_in_fp16(graph, pictures):
+    return run_in_fp16(graph, pictures)[0]
+
+
+def run_in_fp16(graph, pictures):
     """On a CPU, ONNX Runtime rounds to FP16 only what it must give out, so all is given out."""
-    graph = copy.deepcopy(graph)
+    graph, outputs = copy.deepcopy(graph), len(graph.graph.output)
     for name in [name for node in graph.graph.node for name in node.output if "/fp16" in name]:
         graph.graph.output.add(name=name)
     network = Network(graph.SerializeToString(), threads=1)
-    return np.concatenate([network.embed(picture[None]) for picture in pictures])
+    runs = [network.run(picture[None])[:outputs] for picture in pictures]
+    return [*map(np.concatenate, zip(*runs, strict=True))]

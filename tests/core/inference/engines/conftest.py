@@ -1,4 +1,5 @@
 import gc
+import re
 import shutil
 from pathlib import Path
 
@@ -19,8 +20,13 @@ def jetson(tmp_path):
 def engines(tmp_path_factory):
     with stand_in_jetson(tmp_path_factory.mktemp("built")) as jetson:
         result = weedscout("engine", "--model", jetson.model)
-        assert "TensorRT 10.3.0 in FP16 on Orin agrees" in result.stderr
-        assert [Path(result.stdout.strip())] == jetson.engines()
+        assert re.findall(r"TensorRT 10.3.0 in FP16 on Orin agrees with (.+)\.", result.stderr) == [
+            "plants.onnx",
+            jetson.model.name,
+        ]
+        outliner, classifier = map(Path, result.stdout.splitlines())
+        assert sorted([outliner, classifier]) == jetson.engines()
+        outliner.unlink()  # The tests ask only the classifier.
     return jetson.folder / "weedscout"
 
 

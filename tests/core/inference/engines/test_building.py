@@ -9,10 +9,14 @@ import pytest
 from onnx import numpy_helper, parser
 from onnxruntime.quantization import QuantType, quantize_static
 
-from tests.support.engines import build_for_real, embed_in_fp16
+from tests.support.engines import build_for_real, embed_in_fp16, run_in_fp16
 from tests.support.models import colour_head, colour_metadata
 from weed_core.common.errors import WeedscoutError
+from weed_core.config.defaults import SEGMENTER
 from weed_core.detection.classifier import Classifier
+from weed_core.detection.detector import DetectorSettings
+from weed_core.detection.opening import detect_plants, open_detector
+from weed_core.imaging.drawn_field import draw_field
 from weed_core.inference.engine_spec import engine_spec_of
 from weed_core.inference.model import Model, shipped_models
 from weed_core.inference.network import Network
@@ -67,14 +71,16 @@ def int8_graph(path, **options):
 @pytest.mark.parametrize("name", [*shipped_models(), "taught"])
 def test_a_shipped_or_taught_model_builds_and_agrees_in_fp16(name, request):
     model = Model(request.getfixturevalue("drawn_model") if name == "taught" else name)
-    content, pictures = model.path.read_bytes(), model.engine_spec.probes()[0][:8]
-    graph = graph_for_tensorrt(content, [pictures], "FP16")
+    content, spec = model.path.read_bytes(), model.engine_spec
+    probes = [probe[:8] for probe in spec.probes()]
+    graph = graph_for_tensorrt(content, probes, "FP16")
     weights = graph.graph.initializer
     in_fp16_bytes = sum(each.ByteSize() for each in weights if each.data_type == each.FLOAT16)
-    assert len(build_for_real(graph)) > in_fp16_bytes > 0.9 * sum(w.ByteSize() for w in weights)
-    trial = hold_trial(content, [pictures], [[embed_in_fp16(graph, pictures)]])
-    assert not np.array_equal(trial.by_engine, trial.by_graph)
-    assert trial.disagreement(model.engine_spec) == ""
+    plan = build_for_real(graph, spec)
+    assert len(plan) > in_fp16_bytes > 0.9 * sum(each.ByteSize() for each in weights)
+    trial = hold_trial(content, probes, [run_in_fp16(graph, probe) for probe in probes])
+    assert not np.array_equal(trial.by_engine[0][0], trial.by_graph[0][0])
+    assert trial.disagreement(spec) == ""
 
 
 @pytest.mark.x86
@@ -141,7 +147,19 @@ def test_each_kind_of_disagreement_is_named(expected, got, reach, fault):
 
 @pytest.mark.gpu
 @pytest.mark.timeout(1800)
-@pytest.mark.parametrize("name", shipped_models())
+def test_a_real_engine_outlines_plants_as_its_model_does(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    detector = open_detector(DetectorSettings(backend="tensorrt"))
+    pixels = draw_field(1280, 720, seed=1).pixels[:720]
+    got, expected = detector.detect(pixels).boxes, detect_plants(pixels)
+    assert detector.model.backend == "tensorrt"
+    assert len(got) == pytest.approx(len(expected), abs=1)
+    assert np.median(np.abs(got[:, None] - expected).max(axis=2).min(axis=0)) <= 3
+
+
+@pytest.mark.gpu
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("name", [name for name in shipped_models() if name != SEGMENTER])
 def test_a_real_engine_names_plants_as_its_model_does(name, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     on_gpu, on_cpu = Model(name, backend="tensorrt"), Model(name)
