@@ -74,7 +74,8 @@ def test_the_shipped_weights_are_the_shipped_model():
 def test_the_command_trains_on_taps_and_leaves_only_the_model(tmp_path):
     write_taps(tmp_path / "taps.csv", field_photos(tmp_path / "tapped")[::2])
     field_photos(tmp_path / "more", seed=1)
-    options = "--crop", CROP.name, "--unlabelled", tmp_path / "more", "--teacher", ""
+    weedscout("scan", tmp_path / "more", "--out", tmp_path / "run")
+    options = "--crop", CROP.name, "--unlabelled", tmp_path / "run", "--teacher", ""
     out = tmp_path / "out" / "m.onnx"
     result = weedscout("train", tmp_path / "taps.csv", "--out", out, *options, "--set", "steps=12")
     assert "labels 4 photos" in result.stderr and "crop harmed" in result.stdout

@@ -45,7 +45,7 @@ def train(
     ] = None,
     unlabelled: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="More photos like those of DATA, without labels."),
+        typer.Option(metavar="DIR", help="Photos like DATA's, unlabelled; with taps, also a run."),
     ] = None,
     folds: Annotated[int | None, typer.Option(min=2, help="Cross-validate over this many.")] = None,
     fold: Annotated[int | None, typer.Option(min=0, help="Train only this fold.")] = None,
@@ -105,11 +105,11 @@ def _train_frames(
     overwrite: bool,
     given: dict[str, Any],
 ) -> None:
-    from weed_core.imaging.photos import find_photos
     from weed_core.inference.model import refuse_model_path
     from weed_tools.cli.console import say
     from weed_tools.cli.field_report import report_field
     from weed_tools.cli.outputs import refuse_overwriting
+    from weed_tools.page.galleries import photos_of
     from weed_tools.teaching.marks import read_marks
 
     if given.pop("arch", SEGMENTER) != SEGMENTER:
@@ -125,7 +125,7 @@ def _train_frames(
         given[name] = int(given[name])
     refuse_model_path(out)
     refuse_overwriting([out], (), overwrite)
-    photos = find_photos(unlabelled) if unlabelled else []
+    photos = photos_of(unlabelled) if unlabelled else []
     marks = read_marks([data], crops)
     with needs_extra("train"):
         from weed_training.field.train import FieldJob, train_field
