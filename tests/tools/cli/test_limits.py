@@ -8,22 +8,27 @@ import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
-from tests.support.command import read_run, weedscout
+from tests.support.command import read_run
 from tests.support.foreign_bags import image, write_bag
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil, write_video
 from weed_core.bags import salvage, storage
 from weed_core.bags.reader import BagReader
 from weed_core.common.errors import BadImageError, WeedscoutError
+from weed_core.detection.detector import Detector, Regions
 from weed_core.hardware.radios.at_lines import LineSplitter
 from weed_core.hardware.sensors.protocol import Parser
 from weed_core.imaging import frame
 from weed_core.imaging.frame import Frame
 from weed_core.imaging.photos import read_photo, write_photo
+from weed_core.inference.head import apply_head
+from weed_core.inference.model import Model
 from weed_core.pipeline import CROWDED, Pipeline, PipelineSettings
 from weed_core.sources.live import NetworkStream
 from weed_core.sources.messages import decode_message
 from weed_core.sources.recorded import Video
+from weed_tools.cli.app import build_app
 
 
 def header_of(width, height):
@@ -69,12 +74,31 @@ def test_a_huge_chunk_of_a_bag_is_not_unpacked_whole(tmp_path, monkeypatch):
 
 
 def stand(columns, rows):
-    pixels = soil(420, 300)
+    pixels = soil(420, 300) // 2  # or so even a picture would pass for haze
     for x, y in np.ndindex(columns, rows):
         pixels[12 * y + 2 : 12 * y + 10, 10 * x + 2 : 10 * x + 10] = YELLOW_GREEN
     return pixels
 
 
+class PatchDetector(Detector):
+    """Each green patch is a plant. The network would join those of so dense a stand."""
+
+    def detect(self, pixels):
+        is_green = np.uint8(pixels[..., 1] > 150)
+        boxes = cv2.connectedComponentsWithStats(is_green)[2][1:, :4]
+        scores = apply_head(self.model.metadata.head, np.zeros((len(boxes), 3), np.float32))
+        return Regions(boxes, None, self.policy(scores), scores.take, are_classified=True)
+
+
+@pytest.fixture
+def patches(monkeypatch):
+    def open_detector(settings, *_):
+        return PatchDetector(Model(settings.model), settings)
+
+    monkeypatch.setattr("weed_core.pipeline.open_detector", open_detector)
+
+
+@pytest.mark.usefixtures("patches")
 @pytest.mark.parametrize("is_photo", [True, False])
 def test_all_plants_are_reported_up_to_the_limit_and_none_past_it(colour_model, is_photo):
     pipeline = Pipeline(PipelineSettings(str(colour_model)))
@@ -84,11 +108,13 @@ def test_all_plants_are_reported_up_to_the_limit_and_none_past_it(colour_model, 
     assert (len(full), full.fault) == (1000, "")
 
 
+@pytest.mark.usefixtures("patches")
 def test_a_scan_names_a_crowded_photo_and_goes_on(tmp_path, photos, colour_model):
     write_photo(photos / "0.png", stand(41, 25))
-    options = "--model", colour_model
-    said = weedscout("scan", photos, "--out", tmp_path / "run", *options, status=1).stderr
-    assert "0.png is too crowded (over 1000 plants)" in said
+    command = "scan", photos, "--out", tmp_path / "run", "--model", colour_model
+    result = CliRunner().invoke(build_app(), [*map(str, command)], catch_exceptions=False)
+    assert result.exit_code == 1
+    assert "0.png is too crowded (over 1000 plants)" in result.stderr
     assert [len(line["detections"]) for line in read_run(tmp_path / "run")] == [0, 1, 2, 3]
 
 
