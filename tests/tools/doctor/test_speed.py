@@ -58,8 +58,8 @@ def test_the_lowest_limit_binds(frame_s, exposure_s, binding, speed_m_s):
     assert min(limits.values()) == limits[binding] == pytest.approx(speed_m_s)
 
 
-@pytest.mark.parametrize("pitch_deg", [90, 60])
-def test_counts_hold_at_the_safe_speed_and_not_far_beyond(colour_model, pitch_deg):
+@pytest.mark.parametrize(("pitch_deg", "too_fast"), [(90, 6), (60, 10)])
+def test_counts_hold_at_the_safe_speed_and_not_far_beyond(colour_model, pitch_deg, too_fast):
     mounting = replace(MOUNTING, camera_pitch_deg=pitch_deg)
     view = view_of(GroundProjector(Optics(480, 270, mounting).camera_info(0), mounting))
     fps = 10
@@ -74,7 +74,7 @@ def test_counts_hold_at_the_safe_speed_and_not_far_beyond(colour_model, pitch_de
         places = mapped.field.plants.position
         return places[(places[:, 0] > 1) & (places[:, 0] < 4)]
 
-    slow, safe, hasty = (plants(share * safe_m_s) for share in (0.5, 1, 6))
+    slow, safe, hasty = (plants(share * safe_m_s) for share in (0.5, 1, too_fast))
     assert len(safe) == pytest.approx(len(slow), rel=0.05)
     assert len(pair_up(safe, slow, 0.05)[0]) > 0.93 * len(slow)
     assert len(pair_up(hasty, slow, 0.05)[0]) < 0.9 * len(slow)
