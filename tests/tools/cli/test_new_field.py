@@ -20,10 +20,11 @@ def largest_plant(line):
 @pytest.mark.parametrize(("data_set", "crop"), [("maize", "Maize"), ("cornweed", "Lettuce")])
 def test_scan_name_the_groups_teach_and_scan_again(tmp_path, data_set, crop):
     first, run = tmp_path / "first", tmp_path / "run"
-    for photo in random.Random(0).sample(sorted((DATA / data_set).glob("train/*/*")), 1000):
+    for photo in random.Random(0).sample(sorted((DATA / data_set).glob("train/*/*")), 400):
         (first / photo.parent.name).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, first / photo.parent.name)
-    assert "most plants are unknown" in weedscout("scan", first, "--out", run).stderr
+    said = weedscout("scan", first, "--out", run, "--no-pictures").stderr
+    assert "most plants are unknown" in said
 
     # A photo's label is that of its main plant; the small ones beside it have none.
     truths = {
@@ -38,7 +39,8 @@ def test_scan_name_the_groups_teach_and_scan_again(tmp_path, data_set, crop):
             group.rename(run / "plants" / species / group.name)
     weedscout("teach", run, "--out", tmp_path / "m.onnx", "--crop", crop)
 
-    weedscout("scan", DATA / data_set / "val", "--out", run / "2", "--model", tmp_path / "m.onnx")
+    options = "--model", tmp_path / "m.onnx", "--no-pictures"
+    weedscout("scan", DATA / data_set / "val", "--out", run / "2", *options)
     lines = read_run(run / "2")
     right = sum(largest_plant(x).get("label") == Path(x["source"]).parent.name for x in lines)
     assert right > 0.85 * len(lines)
