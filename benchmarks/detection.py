@@ -1,7 +1,7 @@
 """Usage: python -m benchmarks.detection DATA SPLIT [fields] [bare] [light] [drives]
 
-The untaught network on real fields. A set that lacks the split is left out, except that cwfid, which
-has only train, always counts.
+The untaught network on real fields. A set that lacks the split is left out, except for cwfid,
+which has only train.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """Usage: python -m benchmarks.drives DATA MODEL [SPLIT]
 
-Maps simulated 50 m drives over DATA/maize/val, with a MODEL trained on maize/train, and counts the
+Maps simulated 50 m drives over DATA/maize/val, with a MODEL taught from maize/train, and counts the
 plants under a window that pans across DATA/carrot/SPLIT (train by default).
 """
 
@@ -51,7 +51,7 @@ _PANS = ((0, 720, 40), (0, 612, 12), (0, 918, 20), (1, 816, 16), (1, 640, 32), (
 def map_drives(data: Path, model: str) -> None:
     stock = photo_stock(data / "maize" / "val", ["Maize"])
     titles = (
-        "MappedDrive",
+        "Drive",
         "True",
         "Unseen",
         "Counted",

@@ -2,7 +2,7 @@
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -21,11 +21,10 @@ MAX_ACCURACY_LOSS = 0.005
 # A smaller gain is within the noise of the measurement.
 MIN_SPEED_UP = 1.1
 _QUANTISED = ["Conv", "Relu", "Clip", "Add", "GlobalAveragePool", "Reshape", "Transpose"]
-_QUANTISED += ["Resize", "Concat"]
 
 
-def quantise(graph: bytes, batches: Iterable[Pixels]) -> bytes:
-    """`batches` set the ranges."""
+def quantise(graph: bytes, batches: Iterable[Pixels], also: Sequence[str] = ()) -> bytes:
+    """`batches` set the ranges. `also` names further operators to run in INT8."""
     model = onnx.load_from_string(graph)
     batches = list(batches)
     streamline(model)
@@ -38,7 +37,7 @@ def quantise(graph: bytes, batches: Iterable[Pixels]) -> bytes:
                 onnx.load_from_string(model.SerializeToString()),  # it changes what it is given
                 path := Path(scratch, "int8.onnx"),
                 SimpleNamespace(get_next=partial(next, feeds, None)),
-                op_types_to_quantize=_QUANTISED,
+                op_types_to_quantize=[*_QUANTISED, *also],
                 per_channel=True,
                 reduce_range=True,  # AVX2 would overflow on eight-bit weights
                 activation_type=QuantType.QUInt8,

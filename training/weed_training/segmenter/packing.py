@@ -74,7 +74,9 @@ class _Deployed(nn.Module):
 
 def pack(network: Segmenter, pictures: Sequence[Pixels]) -> bytes:
     """`pictures` set INT8's ranges."""
-    return quantise(float_graph(network), [picture[None] for picture in pictures])
+    return quantise(
+        float_graph(network), [picture[None] for picture in pictures], also=["Resize", "Concat"]
+    )
 
 
 @torch.no_grad()

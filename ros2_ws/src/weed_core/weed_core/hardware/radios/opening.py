@@ -75,5 +75,5 @@ def open_radio(settings: RadioSettings, plan: RadioPlan) -> Radio:
     from weed_core.hardware.radios.rak3172 import Rak3172Radio
     from weed_core.hardware.radios.rylr998 import Rylr998Radio
 
-    driver = Rak3172Radio if settings.radio == "rak3172" else Rylr998Radio
+    driver = {"rak3172": Rak3172Radio, "rylr998": Rylr998Radio}[settings.radio]
     return driver(plan, settings.radio_port)
