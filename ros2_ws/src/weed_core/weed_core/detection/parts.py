@@ -128,6 +128,8 @@ class Parts:
             is_kin = groups[small] == groups[large]
             is_sliver = touches & (areas[small] < np.where(is_kin, _SLIVER_PX, _OTHER_SLIVER_PX))
             joins = np.flatnonzero((small != large) & (is_sliver | (is_kin & (doubts < 1))))
+            if not len(joins):
+                break
             # Each joins only its best match, so that a scrap between two plants links neither.
             joins = joins[np.lexsort((-doubts[joins], is_kin[joins]))]
             leaders[small[joins]] = large[joins]
