@@ -16,6 +16,10 @@ _MIN_OVERLAP = 0.25
 # A plant that grows into view, or joins or leaves a neighbour, holds most of its former box.
 _MIN_HELD, _MIN_OVERLAP_IF_HELD = 0.8, 0.1
 _GUESSING_BOXES = 4
+# Two boxes vote for the shift between them, the more the closer their sides are on a log scale.
+_VOTING_BOXES, _VOTES, _SIDE_SPREAD = 80, 400, 0.25
+# Votes within this share of the frame agree. The winner needs so many, and so many times the next.
+_AGREEMENT, _MIN_AGREEING, _MIN_LEAD = 0.02, 5, 1.8
 
 
 class Match(NamedTuple):
@@ -57,6 +61,25 @@ def guess_shifts(earlier: Corners, present: Corners) -> list[Vector]:
     sides = [boxes[:, 2:] - boxes[:, :2] for boxes in (largest, present)]
     alike = np.abs(sides[0][:, None] - sides[1]).sum(axis=2).argmin(axis=1)
     return list(middle(present[alike]) - middle(largest))
+
+
+def agreed_shift(earlier: Corners, present: Corners, frame_size: Vector) -> Vector | None:
+    """The shift that puts many boxes onto ones of their own size, if one stands out from all."""
+    if min(len(earlier), len(present)) < _MIN_AGREEING:
+        return None
+    old, new = (boxes[np.argsort(-area(boxes))[:_VOTING_BOXES]] for boxes in (earlier, present))
+    sides = [np.log(boxes[:, 2:] - boxes[:, :2]) for boxes in (old, new)]
+    alike = np.exp(-np.square((sides[0][:, None] - sides[1]) / _SIDE_SPREAD).sum(axis=2)).ravel()
+    shifts = (middle(new) - middle(old)[:, None]).reshape(-1, 2)
+    best = np.argsort(-alike)[:_VOTES]
+    shifts, alike = shifts[best], alike[best]
+    gaps = np.abs(shifts[:, None] - shifts).max(axis=2) / frame_size.max()
+    support = (gaps < _AGREEMENT) @ alike
+    winner = support.argmax()
+    runner_up = support[gaps[winner] > 4 * _AGREEMENT].max(initial=0)
+    if support[winner] < max(_MIN_AGREEING, _MIN_LEAD * runner_up):
+        return None
+    return np.asarray(np.average(shifts, axis=0, weights=alike * (gaps[winner] < _AGREEMENT)))
 
 
 def shared_area(rows: Corners, columns: Corners) -> Vector:

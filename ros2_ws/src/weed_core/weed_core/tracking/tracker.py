@@ -14,6 +14,7 @@ from weed_core.tracking.matching import (
     Corners,
     Match,
     Vector,
+    agreed_shift,
     area,
     guess_shifts,
     match,
@@ -33,7 +34,7 @@ _MIN_INFLOW = 0.4
 # A cut plant that reaches this far into the frame may never be seen whole.
 _MAX_ENTERING_DEPTH = 0.5
 # From this shift on, as a share of the frame, a plant may be seen whole only once.
-_LEAP = 0.16
+_LEAP = 0.22
 # A lost plant is remembered to this distance outside the frame, as a share of it.
 _REMEMBERED_BEYOND = 0.5
 _MAX_UNCOUNTED_MISSES = 5
@@ -173,7 +174,11 @@ class Tracker:
             other = match(self._corners, present, guess, size)
             if other.overlap > best.overlap + 0.5 and _convinces(other, possible):
                 best = other
-        return best if motion.is_sure or _convinces(best, possible) else None
+        if motion.is_sure or _convinces(best, possible):
+            return best
+        # A jolt blurs the soil and changes the boxes, but leaves the plants in their pattern.
+        agreed = agreed_shift(last, present, size)
+        return None if agreed is None else match(self._corners, present, agreed, size)
 
     def _update(
         self, present: Corners, roles: Roles, pairs: list[tuple[int, int]], size: Vector
