@@ -81,7 +81,7 @@ def test_a_doubtful_look_is_outvoted(follow):
     assert labels[0] != labels[-1] == "Maize"
 
 
-def test_a_plant_that_the_finder_parts_stays_one(follow):
+def test_a_plant_that_the_detector_parts_stays_one(follow):
     whole = soil()
     for x in (200, 330):
         cv2.circle(whole, (x, 200), 35, YELLOW_GREEN, -1)

@@ -1,4 +1,4 @@
-"""One plant out of a photo, by a colour rule that has nothing in common with the plant finder's."""
+"""One plant out of a photo, by a colour rule that has nothing in common with the detector."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from weed_core.detection.detections import Boxes
 from weed_tools.datasets.frames import TrueBoxes
 
-# Part of the score's definition, so it does not follow the finder's setting.
+# Part of the score's definition, so it does not follow the detector's setting.
 _MIN_COUNTED_FRACTION = 0.0005
 
 
