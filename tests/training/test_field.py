@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -6,13 +7,16 @@ from torch import nn
 from tests.support.command import failure, weedscout
 from tests.support.data import DATA
 from tests.support.pictures import soil
-from tests.support.tapped_field import field_photos, roles_right
+from tests.support.tapped_field import HEIGHT, WIDTH, field_photos, roles_right
 from weed_core.imaging.drawn_field import CROP, draw_field
+from weed_core.imaging.photos import write_photo
 from weed_core.inference.network import Network
 from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_tools.teaching.marks import read_marks
 from weed_tools.teaching.tap_teaching import TapTeacher
 from weed_tools.teaching.taps import write_taps
 from weed_training.field.teacher import TEACHER, describe_with_teacher
+from weed_training.field.train import FieldJob, train_field
 from weed_training.segmenter.__main__ import draw_batch
 from weed_training.segmenter.botany import invent_species
 from weed_training.segmenter.cutouts import DOUBTFUL, KINDS, Scene
@@ -93,3 +97,18 @@ def test_the_teacher_adds_its_view_of_each_cell():
     own = photo.cells.values.shape[2]
     assert np.array_equal(values[..., -own:], photo.cells.values)
     assert values[photo.cells.vegetation > 0.5][:, :-own].var(axis=0).sum() > 0.1
+
+
+def test_masks_need_no_teacher_and_some_are_held_out(tmp_path):
+    taps, outliner = field_photos(tmp_path / "images", count=4), TapTeacher()
+    for path in {tap.path for tap in taps}:
+        photo, own = outliner.photo(path), [tap for tap in taps if tap.path == path]
+        mask = np.zeros((HEIGHT, WIDTH), np.uint8)
+        for tap in own:
+            cv2.fillPoly(mask, photo.outline(tap.x, tap.y), 1 + (tap.label == CROP.name))
+        write_photo(tmp_path / "masks" / path.name, mask)
+    job = FieldJob(*read_marks([tmp_path], ["Beet"]), tmp_path / "m.onnx", teacher="none", steps=8)
+    _, taught = train_field(job, lambda _: None)
+    assert (taught.metadata.labels, len(taught.lesson.photos)) == (["Beet", "weed"], 3)
+    assert taught.weeds_hit > 0.8 and taught.crop_harmed < 0.02
+    assert roles_right(Pipeline(PipelineSettings(str(job.out)))) >= 0.9
