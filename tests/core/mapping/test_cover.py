@@ -117,7 +117,8 @@ def test_the_live_map_shows_a_mat_as_the_worst_and_unknown_plants_not_as_clean()
 def test_a_mat_that_is_never_seen_whole_is_measured_from_its_pictures(tmp_path):
     """4 m of ground at 4 mm a pixel, whose middle 2 m are closed leaves."""
     random = np.random.default_rng(0)
-    ground = draw_soil(4, 1000, random)[:, :320].copy()
+    grain = cv2.resize(random.uniform(0.8, 1.2, (500, 160)), (320, 1000))[..., None]
+    ground = (draw_soil(4, 1000, random)[:, :320] * grain).astype(np.uint8)
     for x, y, angle, shade in random.uniform((0, 260, 0, 0.6), (320, 740, 180, 1.2), (4000, 4)):
         colour = (shade * np.array([50, 150, 70])).tolist()
         cv2.ellipse(ground, ((x, y), (28, 14), angle), colour, -1)

@@ -126,7 +126,9 @@ def test_slanted_rows_on_ten_hectares_take_the_same_liquid_in_both_formats(tmp_p
     plan = PLAN.replace("80", "0").replace("m2: 1", "m2: 0").replace("_m: 2", "_m: 3")
     field, litres = merge([run]), []
     for name, more in [("rx.shp", ""), ("rx.zip", ""), ("rx.zip", "max_grid_cells: 350")]:
-        (tmp_path / "plan.yaml").write_text(f"{plan}row_direction_deg: 30\n{more}")
+        (tmp_path / "plan.yaml").write_text(
+            f"{plan}row_direction_deg: 30\nmin_seen_percent: 10\n{more}"
+        )
         notes = write_prescription(field, tmp_path / "plan.yaml", tmp_path / name)
         litres.append(float(notes[0].split()[2]))
     assert litres[0] > 90

@@ -1,9 +1,10 @@
 """Choosing the moment to count each followed plant, and its best sighting."""
 
 import math
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,9 @@ from weed_core.inference.decision_policy import Prediction
 _PATIENCE_NS = 400_000_000
 _RECEDING_M = 0.01
 _REMEMBERED_IDS = 20_000
+# What the frame's edge always cuts, and is this much smaller than the last whole plants, is a
+# leaf of a plant outside.
+_LEAF_TIP, _REMEMBERED_SIZES = 0.35, 50
 
 
 class Place(NamedTuple):
@@ -47,6 +51,7 @@ class PlantCounter:
         self._candidates: dict[int, Candidate] = {}
         self._is_placed: OrderedDict[int, bool] = OrderedDict()
         self._last_ns: int | None = None
+        self._whole_sizes_m: deque[float] = deque(maxlen=_REMEMBERED_SIZES)
 
     def see(
         self, stamp_ns: int, detections: Detections, view: tuple[GroundProjector, Pose] | None
@@ -98,8 +103,19 @@ class PlantCounter:
     def _close(self, candidates: list[Candidate]) -> list[Candidate]:
         for candidate in candidates:
             del self._candidates[candidate.id]
-        # One whose middle lies beside the seen ground belongs to the next row.
-        return [c for c in candidates if c.is_trusted and (not c.place or c.place.is_in_view)]
+        return [
+            c for c in candidates if c.is_trusted and (not c.place or self._stands_here(c.place))
+        ]
+
+    def _stands_here(self, place: Place) -> bool:
+        """One whose middle lies beside the seen ground belongs to the next row."""
+        if not place.is_cut:
+            self._whole_sizes_m.append(place.size_m)
+            return True
+        is_leaf_tip = bool(self._whole_sizes_m) and place.size_m < _LEAF_TIP * median(
+            self._whole_sizes_m
+        )
+        return place.is_in_view and not is_leaf_tip
 
 
 def _observe(candidate: Candidate, stamp_ns: int, place: Place) -> bool:
