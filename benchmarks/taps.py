@@ -53,6 +53,10 @@ class MaskedFrame:
             yield stats[region], Tap(self.path, left + x, top + y, label)
 
 
+def masked_frames(field: Path, split: str) -> list[MaskedFrame]:
+    return [*map(MaskedFrame, find_photos(field / split / "images"))]
+
+
 def thirty_taps(frames: Sequence[MaskedFrame], seed: int) -> list[Tap]:
     random, drawn = np.random.default_rng(seed), []
     for label, count in _TAPS.items():
@@ -121,7 +125,7 @@ def main() -> None:
     )
     for field in given.fields:
         frames, held_out = (
-            [*map(MaskedFrame, find_photos(given.data / field / split / "images"))] if split else []
+            masked_frames(given.data / field, split) if split else []
             for split in ("train", given.split)
         )
         rows: dict[str, list[list[float]]] = {}
