@@ -23,7 +23,7 @@ from weed_training.segmenter.cutouts import DOUBTFUL, KINDS, Scene
 from weed_training.segmenter.fields import Materials
 from weed_training.segmenter.fitting import fit
 from weed_training.segmenter.losses import targets_of
-from weed_training.segmenter.network import FEATURES, shipped_network
+from weed_training.segmenter.network import FEATURES, load_network
 from weed_training.segmenter.packing import float_graph
 from weed_training.segmenter.soils import draw_litter
 
@@ -53,7 +53,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(materials, tmp_path, mo
 
     def trained(name, say=lambda _: None):
         torch.manual_seed(0)
-        network, head = shipped_network(), nn.Linear(FEATURES, KINDS)
+        network, head = load_network(), nn.Linear(FEATURES, KINDS)
         fit(network, head, lambda step: draw_batch(materials, step), 2, tmp_path / name, say)
         return network.layout.weight
 
@@ -63,14 +63,14 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(materials, tmp_path, mo
     with pytest.raises(KeyboardInterrupt):
         trained("broken.pt", interrupt)
     assert torch.equal(trained("broken.pt"), whole := trained("whole.pt"))
-    assert not torch.equal(whole, shipped_network().layout.weight)
+    assert not torch.equal(whole, load_network().layout.weight)
 
 
 def test_the_shipped_weights_are_the_shipped_model():
     pixels = draw_field(320, 256).pixels[None, :256]
     shipped = TapTeacher().model.network.run(pixels)
     for exact, rounded in zip(
-        Network(float_graph(shipped_network())).run(pixels), shipped, strict=True
+        Network(float_graph(load_network())).run(pixels), shipped, strict=True
     ):
         assert np.corrcoef(exact.ravel(), rounded.ravel())[0, 1] > 0.98
 

@@ -52,7 +52,7 @@ from weed_training.field.scenes import BARE, UNDECIDED, Classes, FieldScenes
 from weed_training.field.teacher import TEACHER, describe_with_teacher
 from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
 from weed_training.segmenter.losses import Targets, batch_of
-from weed_training.segmenter.network import FEATURES, shipped_network
+from weed_training.segmenter.network import FEATURES, load_network
 from weed_training.segmenter.packing import pack
 
 _STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 700, 3600
@@ -129,7 +129,7 @@ def _tuned(
         return batch_of([scenes.scene(rng) for _ in range(SCENES_PER_STEP)], rng)
 
     torch.manual_seed(seed)
-    network = shipped_network()
+    network = load_network()
     fit(network, nn.Linear(FEATURES, classes), draw, steps, checkpoint, say, _RATE, _CLASS_WEIGHT)
     return pack(
         network, [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]

@@ -1,11 +1,12 @@
-"""Usage: python -m weed_training.segmenter DATA OUT.onnx [STEPS]
+"""Usage: python -m weed_training.segmenter DATA OUT.onnx [--steps N] [--start WEIGHTS]
 
 DATA holds peanut/, bean/, sesame/, seedlings/, growingsoy/ and weedcrop/, of which only the train
 splits are read. Started again, it goes on from its last checkpoint. Beside the model it
-writes OUT.safetensors, the weights from which `weedscout train` starts on a field.
+writes OUT.safetensors: `weedscout train` tunes these weights to a field, and --start trains them
+further. Without --start, training begins from ImageNet's.
 """
 
-import sys
+import argparse
 from functools import partial
 from pathlib import Path
 
@@ -21,20 +22,20 @@ from weed_training.segmenter.cutouts import KINDS
 from weed_training.segmenter.fields import Materials, TrainingField, gather_materials
 from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
 from weed_training.segmenter.losses import SCENES_PER_FIELD, Targets, batch_of
-from weed_training.segmenter.network import FEATURES, Segmenter, save_weights
+from weed_training.segmenter.network import FEATURES, Segmenter, load_network, save_weights
 from weed_training.segmenter.packing import pack
 from weed_training.segmenter.photos import CREDIT
 
-STEPS = 14_000
-_INVENTED_SPECIES, _SOILS = 900, 1000
+STEPS = 16_000
+_INVENTED_SPECIES, _SOILS = 1200, 1000
 _CALIBRATION_STEPS = 8
 # Frames are reduced to as many pixels as a square of this side has.
 _SIDE_PX = 400
 
 
-def main(data: Path, out: Path, steps: int = STEPS) -> None:
+def main(data: Path, out: Path, steps: int = STEPS, start: Path | None = None) -> None:
     torch.manual_seed(0)
-    network = Segmenter(pretrained=True)
+    network = load_network(start) if start else Segmenter(pretrained=True)
     materials = gather_materials(data, _INVENTED_SPECIES, _SOILS)
     checkpoint = out.with_suffix(".training") / "checkpoint.pt"
     draw = partial(draw_batch, materials)
@@ -59,6 +60,9 @@ def untaught_metadata() -> Metadata:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
-    main(Path(sys.argv[1]), Path(sys.argv[2]), *map(int, sys.argv[3:]))
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--start", type=Path)
+    main(**vars(parser.parse_args()))

@@ -8,6 +8,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from weed_core.detection.segmenter import brightened
 from weed_core.imaging.frame import Pixels
 from weed_training.segmenter import soils
 from weed_training.segmenter.botany import invent_species
@@ -25,10 +26,13 @@ from weed_training.segmenter.cutouts import (
 )
 from weed_training.segmenter.photos import PHOTO_WEEDS, read_scenes, read_species
 
+Place = tuple[float, float]
+
 SIDE_PX = 256
 _PHOTO_SHARES = {"peanut": 0.42, "bean": 0.2, "soy": 0.14, "weedcrop": 0.12, "sesame": 0.12}
 _SOIL_SHARES = {"peanut": 0.34, "bean": 0.1, "soy": 0.16, "weedcrop": 0.2, "sesame": 0.2}
-_REAL_FIELDS = 0.3
+_REAL_FIELDS = 0.28
+_WIDE_VIEWS = 0.45  # from a high camera, or of a young crop: all plants are small, and many
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,7 @@ class Sowing:
     width_px: float
     per_scene: float
     is_in_row: bool
+    size_spread: float
 
 
 class TrainingField:
@@ -80,10 +85,15 @@ class TrainingField:
         if rng.random() < _REAL_FIELDS:
             name = rng.choice(list(_PHOTO_SHARES), p=list(_PHOTO_SHARES.values()))
             self._photos = materials.scenes[name]
-        self._zoom = log_uniform(0.45, 1.25, rng)
+        self._scale = rng.uniform(0.35, 0.7) if rng.random() < _WIDE_VIEWS else 1.0
+        self._zoom = log_uniform(0.45, 0.45 + 0.8 * self._scale, rng)
         self._soil = materials.soils[rng.integers(len(materials.soils))]
         self._soil_colour = soils.soil_colour(rng) if rng.random() < 0.7 else None
         self._litter = max(0.0, rng.uniform(-12, 8) if self._photos else rng.uniform(-5, 18))
+        self._straws = rng.uniform(8, 35) if rng.random() < 0.1 else 0
+        self._straw_colour = soils.straw_colour(rng)
+        self._algae = rng.uniform(0.1, 0.4) if rng.random() < 0.1 else 0
+        self._shine = rng.uniform(15, 70) if rng.random() < 0.3 else 0
         self._roughness = rng.uniform(0.1, 0.6) if rng.random() < 0.12 else 1
         is_sown = rng.random() < (0.3 if self._photos else 0.95)
         self._sowings = list(self._sow()) if is_sown else []
@@ -95,22 +105,25 @@ class TrainingField:
         else:
             scene = self._bare()
         self._strew(scene)
-        plants = [
-            (number, sowing, place)
-            for number, sowing in enumerate(self._sowings, PHOTO_WEEDS + 1)
-            for place in self._places(sowing)
-        ]
+        plants: list[tuple[int, Sowing, Place]] = []
+        for number, sowing in enumerate(self._sowings, PHOTO_WEEDS + 1):
+            places = self._row(sowing) if sowing.is_in_row else self._scattered(sowing, plants)
+            plants += [(number, sowing, place) for place in places]
         # Larger plants mostly stand above smaller ones.
         plants.sort(key=lambda plant: plant[1].width_px * rng.lognormal(0, 0.7))
         for number, sowing, place in plants:
             cutout = sowing.cutouts[rng.integers(len(sowing.cutouts))]
-            width_px = max(6, sowing.width_px * cutout.size * rng.lognormal(0, 0.22))
+            width_px = max(6, sowing.width_px * cutout.size * rng.lognormal(0, sowing.size_spread))
             colour = sowing.colour * rng.lognormal(0, 0.1) * rng.normal(1, 0.035, 3)
             plant = scene.new_plant(number, kind=cutout.kind)
             scene.lay(cutout, plant, place, width_px, colour, self._sun, rng)
         if self._is_harsh:
             self._dapple(scene)
+        if self._shine:
+            self._glaze(scene)
         scene.colours = self._camera(scene.colours)
+        if rng.random() < 0.7:  # as the robot does. The others stand for a frame's dark corner.
+            scene.colours = brightened(scene.colours)
         return scene
 
     def _strew(self, scene: Scene) -> None:
@@ -128,6 +141,13 @@ class TrainingField:
                 thing = materials.invented[rng.integers(len(materials.invented))][0]
                 colour = from_hsv(rng.uniform(20, 40), rng.uniform(0.3, 0.6), rng.uniform(0.3, 0.8))
             scene.lay(thing, SOIL, self._anywhere(), width_px, colour, self._sun, rng)
+        straws = [thing for thing in materials.litter if thing.size == 1]
+        for straw in rng.integers(len(straws), size=rng.poisson(self._straws)):
+            colour, width_px = (
+                self._straw_colour * rng.lognormal(0, 0.12),
+                log_uniform(20, 130, rng),
+            )
+            scene.lay(straws[straw], SOIL, self._anywhere(), width_px, colour, self._sun, rng)
 
     def _dapple(self, scene: Scene) -> None:
         """In hard sunlight, leaves shade each other and shine."""
@@ -136,42 +156,61 @@ class TrainingField:
         lit = cv2.multiply(scene.colours, cv2.merge([light.astype(np.uint8)] * 3), scale=0.01)
         cv2.copyTo(lit, (scene.plants > DOUBTFUL).view(np.uint8), scene.colours)
 
+    def _glaze(self, scene: Scene) -> None:
+        """Waxy or wet leaves mirror the sky, and lose their colour there."""
+        rng = self._rng
+        glare = self._shine * np.clip(clouds(SIDE_PX, log_uniform(20, 80, rng), rng) - 0.4, 0, 1.5)
+        lit = cv2.add(scene.colours, cv2.merge([glare.astype(np.uint8)] * 3))
+        cv2.copyTo(lit, (scene.plants > DOUBTFUL).view(np.uint8), scene.colours)
+
     def _sow(self) -> Iterator[Sowing]:
         rng, materials = self._rng, self._materials
         shared = _leaf_colour(rng)
         # Where species share a colour, only their shapes tell them apart.
         spread = rng.choice([0.0, 0.2, 0.4, 0.7, 1.0])
-        crowding = log_uniform(0.5, 2.2, rng) * (4 if rng.random() < 0.04 else 1)
+        crowding = log_uniform(0.7, 2.4, rng) * (3 if rng.random() < 0.04 else 1)
         of_a_kind = [i for i, cutouts in enumerate(materials.photographed) if len(cutouts) > 1]
         unused = rng.permutation(of_a_kind).tolist()
         for number in range(rng.integers(1, 3) if self._photos else rng.integers(3, 7)):
             source = rng.random()
-            if source < 0.52:
+            if source < 0.45:
                 cutouts = materials.invented[rng.integers(len(materials.invented))]
-            elif source < 0.84:
+            elif source < 0.78:
                 cutouts = materials.photographed[unused.pop()]
             else:
                 cutouts = materials.photographed[rng.integers(len(materials.photographed))]
             colour = shared + spread * (_leaf_colour(rng) - shared)
-            if source >= 0.52 and rng.random() < 0.3 * spread:
+            if source >= 0.45 and rng.random() < 0.3 * spread:
                 colour = cutouts[0].colour
             is_crop = number == 0 and not self._photos and rng.random() < 0.85
             width_px = log_uniform(55, 340, rng) if is_crop else log_uniform(15, 130, rng)
-            width_px = min(width_px, 1.7 * cutouts[0].width_px)
-            per_scene = crowding * min(5.0, max(0.9, 120 / width_px))
-            yield Sowing(cutouts, colour, width_px, per_scene, is_crop and rng.random() < 0.8)
+            width_px = min(max(13, self._scale * width_px), 1.7 * cutouts[0].width_px)
+            per_scene = crowding * min(6.0, max(0.9, 140 / width_px))
+            is_in_row = is_crop and rng.random() < 0.8
+            yield Sowing(cutouts, colour, width_px, per_scene, is_in_row, 0.2 if is_crop else 0.32)
 
-    def _places(self, sowing: Sowing) -> list[tuple[float, float]]:
+    def _scattered(self, sowing: Sowing, sown: list[tuple[int, Sowing, Place]]) -> list[Place]:
+        """Weeds come up in clumps, and against other plants."""
+        rng, places = self._rng, list[Place]()
+        around = [(other.width_px, place) for _, other, place in sown if _is_in_view(place)]
+        for _ in range(rng.poisson(sowing.per_scene)):
+            x, y = self._anywhere()
+            if around and rng.random() < 0.3:
+                width_px, neighbour = around[rng.integers(len(around))]
+                x, y = rng.normal(neighbour, 0.27 * (width_px + sowing.width_px))
+            places.append((x, y))
+            around.append((sowing.width_px, (x, y)))
+        return places
+
+    def _row(self, sowing: Sowing) -> list[Place]:
         rng = self._rng
-        if not sowing.is_in_row:
-            return [self._anywhere() for _ in range(rng.poisson(sowing.per_scene))]
         width_px = sowing.width_px * sowing.cutouts[0].size
-        steps = (np.arange(-4, 5) + rng.normal(0, 0.12, 9)) * width_px * rng.uniform(0.65, 1.4)
+        steps = (np.arange(-4, 5) + rng.normal(0, 0.12, 9)) * width_px * log_uniform(0.6, 1.7, rng)
         row = (steps + 1j * rng.normal(0, 0.1 * width_px, 9)) * np.exp(2j * np.pi * rng.random())
         row += complex(*rng.uniform(0.3, 0.7, 2) * SIDE_PX)
         return [(place.real, place.imag) for place in row]
 
-    def _anywhere(self) -> tuple[float, float]:
+    def _anywhere(self) -> Place:
         x, y = self._rng.uniform(-6, SIDE_PX + 6, 2)
         return x, y
 
@@ -181,7 +220,13 @@ class TrainingField:
         wanted = usual if self._soil_colour is None else self._soil_colour
         gains, rest = self._roughness * wanted / usual, (1 - self._roughness) * wanted
         colours = cv2.transform(colours, np.column_stack([np.diag(gains), rest]))
+        if self._algae:
+            colours = soils.with_algae(colours, self._algae, self._rng)
         return Scene(colours, np.zeros((SIDE_PX, SIDE_PX), np.uint16))
+
+
+def _is_in_view(place: Place) -> bool:
+    return 0 <= min(place) <= max(place) < SIDE_PX
 
 
 def view_of(photo: Scene, zoom: float, rng: np.random.Generator) -> Scene:

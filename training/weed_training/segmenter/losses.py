@@ -20,7 +20,7 @@ from weed_training.segmenter.network import Maps
 from weed_training.segmenter.photos import PHOTO_WEEDS
 
 SCENES_PER_FIELD = 2
-_SAMPLES_PER_SCENE, _SOIL_SAMPLES = 128, 6
+_SAMPLES_PER_SCENE, _SOIL_SAMPLES = 160, 6
 _BARE = -2  # the species of a sample of soil
 _TEMPERATURE = 0.12
 
@@ -109,7 +109,7 @@ def losses(
     return {
         "vegetation": _vegetation_loss(maps.vegetation.float(), targets),
         **_layout_losses(maps.layout.float(), targets),
-        "species": 0.7 * _species_loss(picked, plants, species),
+        "species": _species_loss(picked, plants, species),
         "kinds": kinds_weight * kinds_loss / (1 + (kinds != NO_KIND).sum()),
     }
 
@@ -134,7 +134,7 @@ def _layout_losses(layout: Tensor, targets: Targets) -> dict[str, Tensor]:
         layout[:, 2], targets.layout[:, 2], border_weights, reduction="sum"
     )
     return {
-        "offsets": 1.0 * (errors * offset_weights).sum() / (offset_weights.sum() + 1),
+        "offsets": (errors * offset_weights).sum() / (offset_weights.sum() + 1),
         "borders": 1.5 * border / (border_weights.sum() + 1),
     }
 

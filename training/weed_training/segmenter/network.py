@@ -94,7 +94,7 @@ def save_weights(network: Segmenter, path: Path) -> None:
     write_atomically(path, safetensors.torch.save(state))
 
 
-def shipped_network() -> Segmenter:
+def load_network(weights: Path = SHIPPED_WEIGHTS) -> Segmenter:
     network = Segmenter()
-    network.load_state_dict(safetensors.torch.load_file(SHIPPED_WEIGHTS))
+    network.load_state_dict(safetensors.torch.load_file(weights))
     return network.eval()

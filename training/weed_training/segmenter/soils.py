@@ -60,6 +60,14 @@ def _with_clods(soil: Pixels, rng: np.random.Generator) -> Pixels:
     return np.asarray(np.clip(even * light, 0, 255), np.uint8)
 
 
+def with_algae(soil: Pixels, strength: float, rng: np.random.Generator) -> Pixels:
+    """Green stains, which unlike leaves have no edge and keep the ground's grain."""
+    side = len(soil)
+    stains = clouds(side, log_uniform(3, 25, rng), rng) + 0.6 * clouds(side, 90, rng)
+    tint = 200 - (np.clip(stains / 2, 0, 1) * strength)[..., None] * np.float32([130, 10, 90])
+    return cv2.multiply(soil, tint.astype(np.uint8), scale=1 / 200)
+
+
 def soil_colour(rng: np.random.Generator) -> Colour:
     """Mostly browns, from red to ochre. Greys take any cast."""
     if rng.random() < 0.3:
@@ -71,7 +79,11 @@ def litter_colour(rng: np.random.Generator) -> Colour:
     """Of straw, dead leaves and stones."""
     if rng.random() < 0.35:
         return from_hsv(rng.uniform(170, 420), rng.uniform(0, 0.18), rng.uniform(0.45, 1))
-    return from_hsv(rng.uniform(20, 48), rng.uniform(0.12, 0.6), rng.uniform(0.4, 0.95))
+    return straw_colour(rng)
+
+
+def straw_colour(rng: np.random.Generator) -> Colour:
+    return from_hsv(rng.uniform(20, 50), rng.uniform(0.12, 0.6), rng.uniform(0.4, 0.95))
 
 
 def paint_colour(rng: np.random.Generator) -> Colour:
