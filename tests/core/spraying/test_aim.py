@@ -94,6 +94,51 @@ def test_a_plant_that_turns_out_to_be_crop_is_spared():
     assert drive.run().wet_shares() == [0]
 
 
+def overlooking(drive, plant, from_s):
+    """From then on, the detector misses that plant."""
+    look = drive.look
+
+    def look_past(stamp_ns, time_s):
+        scene, polygons = look(stamp_ns, time_s)
+        is_lost = (scene.detections.ids == plant) & (time_s >= from_s)
+        return scene, [[] if lost else own for lost, own in zip(is_lost, polygons, strict=True)]
+
+    drive.look = look_past
+    return drive
+
+
+def test_a_weed_that_later_frames_miss_is_sprayed():
+    drive = overlooking(SprayedDrive([disc(1.2, 0.14)], length_m=1.6), 0, from_s=0.5)
+    assert drive.run().wet_shares() == [1]
+    assert drive.outcomes() == {0: spray_report.SPRAYED}
+
+
+@pytest.mark.parametrize(("role", "share"), [("crop", 0), ("unknown", 1)])
+def test_crop_that_later_frames_take_for_part_of_a_weed_stays_dry(role, share):
+    drive = SprayedDrive([disc(1.2, 0, role=role), mat(1, 1.4, 0.2)], length_m=1.6)
+    assert overlooking(drive, 0, from_s=0.5).run().wet_shares()[0] == share
+
+
+def test_the_first_weed_is_sprayed_a_tenth_of_a_second_after_the_odometry_starts():
+    assert SprayedDrive([disc(0.42, 0.14)], length_m=1, speed_m_s=2).run().wet_shares() == [1]
+
+
+def test_what_two_cameras_see_is_reported_once_and_spared_if_either_says_crop():
+    drive = SprayedDrive([disc(1.2, 0.14), disc(1.2, -0.2, role="crop")], length_m=1.6)
+    see = drive.sprayer.see
+
+    def see_twice(name, ground, scene, polygons):
+        see(name, ground, scene, polygons)
+        names = [each._replace(role="weed") for each in scene.detections.names]
+        scene = scene._replace(detections=replace(scene.detections, names=names))
+        see("other", ground, scene, [[p + 4 for p in own] for own in polygons])
+
+    drive.sprayer.see = see_twice
+    assert drive.run().wet_shares() == [1, 0]
+    outcomes = sorted(weed.outcome for each in drive.reports for weed in each.weeds)
+    assert outcomes == [spray_report.SPRAYED, spray_report.NEAR_CROP]
+
+
 def test_a_second_pass_sprays_again():
     drive = SprayedDrive([disc(1.0, 0.14)], length_m=2, speed_m_s=2, rows=2, row_spacing_m=0).run()
     outcomes = [weed.outcome for each in drive.reports for weed in each.weeds]

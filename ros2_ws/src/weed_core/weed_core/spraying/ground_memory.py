@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from weed_core.common.labels import fold_label, split_labels
 from weed_core.common.roles import CROP, WEED, is_background
 from weed_core.detection.detections import Polygon
+from weed_core.detection.outlines import Owners
 from weed_core.geometry.ground import GroundProjector, Points, as_pairs
 from weed_core.geometry.odometry import Pose
 from weed_core.mapping import spray_report
@@ -116,7 +117,10 @@ class GroundMemory:
         # What is spared goes on top, since a weed's outline takes in whatever it surrounds.
         for number, offsets in sorted(pieces, key=lambda piece: self._bits[piece[0]]):
             fill(owners, offsets, number)
-        is_new = whole & (ahead | (self._seen_m[window] < self._valid_from_m))
+        is_unseen = self._seen_m[window] < self._valid_from_m
+        is_new = whole & (ahead | is_unseen)
+        before = self._owners[window] * (is_new & ~is_unseen)
+        self._keep_overlooked(before, owners, [number for number, _ in pieces])
         np.copyto(self._owners[window], owners, where=is_new)
         np.copyto(self._seen_m[window], view.pose.travel_m, where=is_new)
         np.copyto(self._marks[window], 0, where=is_new)
@@ -169,6 +173,20 @@ class GroundMemory:
     def flush(self) -> list[WeedOutcome]:
         return self._finish(lambda _: True)
 
+    def _keep_overlooked(self, before: Owners, owners: Owners, shown: list[int]) -> None:
+        """Puts back the plants that this frame lacks, as one in which the detector missed them.
+
+        A plant gives way if most of it is another detection now, but the crop never to a weed.
+        """
+        cells = np.flatnonzero(before >= _NUMBERS.start)
+        numbers, successors = before.take(cells), owners.take(cells)
+        crops = {plant.number for plant in self._plants.values() if plant.role == CROP}
+        for number in set(np.unique(numbers).tolist()).difference(shown):
+            own, now = cells[is_own := numbers == number], successors[is_own]
+            is_free = self._bits[now] != SPARED if number in crops else now == 0
+            if is_free.mean() > 0.5 and self._noted_m[number] >= self._valid_from_m:
+                owners.put(own[is_free], number)
+
     def _pieces(
         self,
         camera: str,
@@ -220,11 +238,11 @@ class GroundMemory:
     def _finish(self, is_done: Callable[[_Plant], bool]) -> list[WeedOutcome]:
         weeds = []
         for key in [key for key, plant in self._plants.items() if is_done(plant)]:
-            plant = self._plants.pop(key)
-            if plant.role != WEED:
+            if not (plant := self._plants.pop(key, None)) or plant.role != WEED:
                 continue
+            numbers = [plant.number, *(self._plants.pop(k).number for k in self._twins(key, plant))]
             window, corner = self._window(np.array([plant.position]), plant.size_m + _NEAR_BOOM_M)
-            rows, columns = np.nonzero(self._owners[window] == plant.number)
+            rows, columns = np.nonzero(np.isin(self._owners[window], numbers))
             if len(rows):  # or later views showed that it was not there
                 middle = corner + complex(columns.mean(), rows.mean())
                 outcome = self._outcome(plant, self._marks[window][rows, columns])
@@ -232,6 +250,16 @@ class GroundMemory:
                     WeedOutcome(key[1], plant.label, self._origin + self.cell_m * middle, outcome)
                 )
         return weeds
+
+    def _twins(self, key: tuple[str, int], weed: _Plant) -> list[tuple[str, int]]:
+        """The same weed, as other cameras know it."""
+        return [
+            other_key
+            for other_key, other in self._plants.items()
+            if other_key[0] != key[0]
+            and other.role == WEED
+            and abs(other.position - weed.position) < max(other.size_m, weed.size_m) / 2
+        ]
 
     def _outcome(self, plant: _Plant, marks: NDArray[np.uint8]) -> str:
         if not self._is_chosen(plant):

@@ -41,11 +41,11 @@ def predictor_from(odometry: Odometry) -> PosePredictor | None:
         return None
     ages_ns = (0, _LATEST_NS, _WINDOW_NS, 2 * _WINDOW_NS)
     now, latest, recent, old = (odometry.at(stamp_ns - age_ns) for age_ns in ages_ns)
-    if not (now and latest and recent and old):
+    if not (now and latest and recent):
         return None
     window_s = _WINDOW_NS / 1e9
     velocity = _step(recent, now) / window_s
-    gain = velocity - _step(old, recent) / window_s
+    gain = velocity - _step(old, recent) / window_s if old else 0j
     return PosePredictor(
         stamp_ns,
         now,
