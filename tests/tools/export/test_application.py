@@ -1,6 +1,7 @@
 """From the sprayer's reports, through a run's file, to its maps."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pyogrio
@@ -10,8 +11,11 @@ import shapely
 from tests.support.drives import Robot
 from tests.support.spraying import BOOM, SprayedDrive, disc
 from tests.tools.export.test_report import Page
+from weed_core.mapping.spray_report import NEAR_CROP, NOT_REACHED, SPRAYED
+from weed_core.runs.as_applied import AsApplied
 from weed_core.runs.reading import read_survey
 from weed_sim.earth import FieldSite
+from weed_tools.export.application import applications_of
 from weed_tools.export.geopackage import write_geopackage
 from weed_tools.export.merging import merge
 from weed_tools.export.summary import summarise
@@ -49,6 +53,7 @@ def test_the_maps_show_where_liquid_went_and_why_a_weed_got_none(tmp_path):
     assert "blanket spray99%" in text
     assert all(page.root.find(f".//path[@class='{name}']").get("d") for name in ("wet", "missed"))
     assert "Sprayed 1 of 2 weeds" in summarise(field)
+    assert run.spraying[0].travel_m == pytest.approx([3, 3], abs=0.2)
 
 
 def test_a_dry_run_never_passes_for_spraying(tmp_path):
@@ -67,3 +72,36 @@ def test_a_weed_that_another_pass_sprayed_is_no_miss(tmp_path):
     (part,) = run.spraying
     both_wet = part._replace(position=part.position[[part.outcome.tolist().index("sprayed")] * 2])
     assert "Sprayed 1 of 1 weed" in summarise(merge([replace(run, spraying=[both_wet])]))
+
+
+@pytest.mark.parametrize(
+    ("weeds", "sprayed", "reasons"),
+    [
+        ([(NOT_REACHED, 0, 1), (NOT_REACHED, 0.04, 9)], 0, [(NOT_REACHED, 1)]),
+        ([(NOT_REACHED, 0, 1), (NEAR_CROP, 0.04, 9), (NOT_REACHED, 0, 20)], 0, [(NEAR_CROP, 1)]),
+        ([("disarmed", 0, 1), (SPRAYED, 0.04, 9), (SPRAYED, 0, 20)], 2, []),
+        ([(NEAR_CROP, 0, 1), (NEAR_CROP, 0.04, 2), (NEAR_CROP, 0, 9)], 0, [(NEAR_CROP, 2)]),
+        ([(NEAR_CROP, 0, 1), (SPRAYED, 0.2, 9), (NEAR_CROP, np.nan, 20)], 1, [(NEAR_CROP, 2)]),
+    ],
+    ids=["beside both", "the better reason", "sprayed later", "neighbours", "others"],
+)
+def test_a_weed_that_passes_share_is_a_miss_once_at_most(weeds, sprayed, reasons):
+    (applied,) = applications_of(field_with(weeds))
+    assert (applied.sprayed, applied.reasons) == (sprayed, reasons)
+
+
+def test_only_a_later_run_makes_good_a_miss():
+    hit, miss = [(SPRAYED, 0, 1)], [("disarmed", 0, 1)]
+    assert applications_of(field_with(miss, hit))[0].reasons == []
+    assert applications_of(field_with(hit, miss))[0].reasons == [("disarmed", 1)]
+
+
+def field_with(*runs):
+    """Each run has weeds: an outcome, a place along a line, and the robot's travel."""
+    surveys = []
+    for weeds in runs:
+        outcomes, x_m, travel_m = map(np.array, zip(*weeds, strict=True))
+        names = np.full(len(x_m), "Dock", object), outcomes.astype(object)
+        part = AsApplied(False, 1, 2, 0, np.empty((0, 4, 2)), *names, np.c_[x_m, x_m * 0], travel_m)
+        surveys.append(SimpleNamespace(spraying=[part]))
+    return SimpleNamespace(surveys=surveys, crs=None)

@@ -23,6 +23,7 @@ class AsApplied(NamedTuple):
     label: NDArray[np.object_]
     outcome: NDArray[np.object_]
     position: Numbers
+    travel_m: Numbers  # of the robot, when it had passed the weed
 
 
 class AsAppliedReader:
@@ -55,11 +56,8 @@ class AsAppliedReader:
             patches, (open_s, blanket_s) = positions(part.patches, 4), part.times_s.tolist()
             labels, outcomes = np.array(part.names, object).reshape(-1, 2).T
             patches, places = patches[~np.isnan(patches[:, 0, 0])], positions(part.places, 1)[:, 0]
-            applied.append(
-                AsApplied(
-                    is_dry_run, open_s, blanket_s, flow_l_min, patches, labels, outcomes, places
-                )
-            )
+            weeds = labels, outcomes, places, np.array(part.places[3::6])
+            applied.append(AsApplied(is_dry_run, open_s, blanket_s, flow_l_min, patches, *weeds))
         return applied
 
 

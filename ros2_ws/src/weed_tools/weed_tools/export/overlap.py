@@ -64,7 +64,7 @@ class SeenGround:
         is_counted = self.stands(sightings.position, sightings.visit, sightings.travel_m)
         watched = np.flatnonzero(sightings.is_watched)
         if not is_counted[watched].all():
-            is_counted[watched] = _each_once(sightings, watched, is_counted[watched])
+            is_counted[watched] = each_once(sightings, watched, is_counted[watched])
         return is_counted
 
     def stands(self, positions: Numbers, visits: Indices, travel_m: Numbers | None = None) -> Mask:
@@ -91,7 +91,12 @@ class SeenGround:
         return takes
 
 
-def _each_once(sightings: Sightings, members: Indices, is_counted: Mask) -> Mask:
+def each_once(
+    sightings: Sightings,
+    members: Indices,
+    is_counted: Mask,
+    limits_m: tuple[float, float] = _SAME_PLANT_M,
+) -> Mask:
     """Also counts each other member, unless a counted plant nearby can be the same one.
 
     A counted plant stands for one sighting of each pass, so a patch keeps all of its plants.
@@ -109,12 +114,12 @@ def _each_once(sightings: Sightings, members: Indices, is_counted: Mask) -> Mask
 
     left_out: NDArray[np.intp] = np.flatnonzero(~is_counted)
     for one in left_out[np.argsort(-visits[left_out], kind="stable")].tolist():
-        near = tree.query(points[one], "dwithin", _SAME_PLANT_M[1])
+        near = tree.query(points[one], "dwithin", limits_m[1])
         near = near[is_counted[near] & (labels[near] == labels[one])]
         gaps_m = np.linalg.norm(positions[near] - positions[one], axis=1)
         reach_m = _SAME_PLANT_SIGMAS * np.hypot(sigmas_m[near], sigmas_m[one])
         order = np.argsort(gaps_m)
-        for same in near[order][(gaps_m <= reach_m.clip(*_SAME_PLANT_M))[order]].tolist():
+        for same in near[order][(gaps_m <= reach_m.clip(*limits_m))[order]].tolist():
             if all(is_other_pass(one, other) for other in stands_for.setdefault(same, [same])):
                 stands_for[same].append(one)
                 break
