@@ -72,7 +72,7 @@ def test_the_mapper_takes_another_detectors_vision_msgs(graph, status, tmp_path)
         graph.node.create_publisher(k, t, 200) for t, k in kinds.items()
     )
     plants = graph.listen(Plant, "weeds/plants")
-    given = {"source": "topic:a/image", "detections_topic": "yolo", "crop": "maize"}
+    given = {"source": "topic:a/image", "detections_topic": "yolo", "crop": "none"}
     process = graph.start(**given, run_dir=tmp_path / "run")
     header = header_at(START_NS, "camera_optical_frame")
     pixels = np.zeros(1280 * 720, np.uint8).tobytes()

@@ -150,8 +150,21 @@ def test_another_detectors_class_is_a_weed_only_once_the_crop_is_named(crops, ro
     assert [name.role for name in detections.names] == [*roles, "unknown"]
 
 
-def test_a_crop_that_the_detector_never_names_is_reported():
-    reader = ForeignReader(["maiz"])
-    for _ in range(4):
-        reader.read(Message(detections=[box_message(0, 0, 9, 9, ("maize", 0.9))] * 500), SIZE)
-    assert reader.warning == "no detection is of the crop maiz; the classes are maize"
+def roles_of(reader, *labels):
+    boxes = [box_message(0, 0, 9, 9, (label, 0.9)) for label in labels]
+    return {name.role for name in reader.read(Message(detections=boxes), SIZE).names}
+
+
+@pytest.mark.parametrize("crops", [["maiz"], ["beet", "maiz"]])
+def test_a_misspelt_crop_makes_no_weeds_and_is_reported(crops):
+    reader = ForeignReader(crops)
+    assert "weed" not in roles_of(reader, *["maize", "beet", "dock"] * 100)
+    assert "until the crop maiz is detected; the classes are maize, beet, dock" in reader.warning
+
+
+def test_the_other_classes_are_weeds_from_the_first_detection_of_the_crop():
+    reader = ForeignReader(["maize"])
+    assert roles_of(reader, *["dock"] * 300) == {"unknown"}
+    assert roles_of(reader, "dock", "Maize") == {"weed", "crop"}
+    assert roles_of(reader, "dock") == {"weed"}
+    assert not reader.warning

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from weed_core.common.labels import fold_label
-from weed_core.common.roles import CROP, UNKNOWN, assign_roles, is_background, is_fallow
+from weed_core.common.roles import UNKNOWN, WEED, assign_roles, is_background, is_fallow
 from weed_core.detection.detections import Detections
 from weed_core.inference.decision_policy import Prediction
 from weed_core.mapping.map_builder import nothing_seen
@@ -19,31 +19,42 @@ _MIN_REACH_M, _REACH_IN_SIZES = 0.04, 0.6
 # From this movement on, as a share of the view's breadth, there may be no second look.
 _LEAP = 0.3
 _REMEMBERED_NS = 10 * 10**9
-_BOXES_FOR_ADVICE = 2000
+_BOXES_FOR_ADVICE = 200
 
 
 class ForeignReader:
-    """Reads vision_msgs/Detection2DArray. `crops` are class ids, or `none`."""
+    """Reads vision_msgs/Detection2DArray. `crops` are class ids, or `none`.
+
+    No list of classes comes with the messages, and a misspelt crop would make the crop a weed.
+    So the other classes are unknown until each crop has been detected.
+    """
 
     def __init__(self, crops: Sequence[str]) -> None:
         self._crops = crops
-        self._labels: Counter[Prediction] = Counter()
+        self._unheard = [] if is_fallow(crops) else list(crops)
+        self._labels: Counter[str] = Counter()
 
     @property
     def warning(self) -> str:
-        """No list of classes comes with the messages, so a misspelt crop shows only by this."""
         labels = self._labels.copy()  # another thread counts
-        lacks_crop = self._crops and not is_fallow(self._crops)
-        if not lacks_crop or labels.total() < _BOXES_FOR_ADVICE or CROP in (n.role for n in labels):
+        if not self._unheard or labels.total() < _BOXES_FOR_ADVICE:
             return ""
-        seen = ", ".join(name.label for name, _ in labels.most_common(10))
-        return f"no detection is of the crop {', '.join(self._crops)}; the classes are {seen}"
+        seen = ", ".join(label for label, _ in labels.most_common(10))
+        return (
+            f"no plant counts as a weed until the crop {', '.join(self._unheard)} is detected; "
+            f"the classes are {seen}: correct crop, or set it to none"
+        )
 
     def read(self, message: Any, size: tuple[int, int]) -> Detections:
         """Without ids, which GroundTracker gives."""
         if len(message.detections) > MAX_PLANTS:
             return nothing_seen(CROWDED)
-        found = [(d.bbox, self._prediction(d.results)) for d in message.detections]
+        best = [max(d.results, key=_score_of, default=None) for d in message.detections]
+        if self._unheard:
+            self._note_classes([result.hypothesis.class_id for result in best if result])
+        found = [
+            (d.bbox, self._prediction(r)) for d, r in zip(message.detections, best, strict=True)
+        ]
         found = [(box, name) for box, name in found if not is_background(name.label)]
         rows = [
             (b.center.position.x, b.center.position.y, b.center.theta, b.size_x, b.size_y)
@@ -57,13 +68,21 @@ class ForeignReader:
         boxes = np.hstack([starts, ends - starts])[kept].astype(np.int32)
         return Detections(np.zeros(len(kept), np.int64), boxes, [found[i][1] for i in kept])
 
-    def _prediction(self, results: Sequence[Any]) -> Prediction:
-        best = max((r.hypothesis for r in results), key=lambda h: h.score, default=None)
-        if not best or fold_label(best.class_id) in ("", UNKNOWN):
+    def _note_classes(self, labels: list[str]) -> None:
+        self._labels.update(labels)
+        heard = set(map(fold_label, labels))
+        self._unheard = [crop for crop in self._unheard if fold_label(crop) not in heard]
+
+    def _prediction(self, result: Any) -> Prediction:
+        if not result or fold_label(label := result.hypothesis.class_id) in ("", UNKNOWN):
             return Prediction(UNKNOWN, UNKNOWN, 0.0)
-        role = assign_roles([best.class_id, *self._crops], self._crops)[0]
-        self._labels[Prediction(best.class_id, role, 0.0)] += 1
-        return Prediction(best.class_id, role, best.score if 0 <= best.score <= 1 else 0.0)
+        role, score = assign_roles([label, *self._crops], self._crops)[0], _score_of(result)
+        role = UNKNOWN if self._unheard and role == WEED else role
+        return Prediction(label, role, score if 0 <= score <= 1 else 0.0)
+
+
+def _score_of(result: Any) -> float:
+    return float(result.hypothesis.score)
 
 
 @dataclass
