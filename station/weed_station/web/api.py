@@ -13,7 +13,7 @@ from weed_station.schema import runs
 from weed_station.web.health import read_health
 from weed_station.web.layers import MapLayer
 from weed_station.web.overview import read_news, read_overview
-from weed_station.web.period import END_S, RUNS, Period, Time, describe
+from weed_station.web.period import RUNS, START_S, Period, Time, describe
 from weed_station.web.plots import read_plots
 from weed_station.web.sheets import SheetView, read_map
 from weed_station.web.silence import Silences
@@ -37,7 +37,7 @@ def api_routes(
             return JSONResponse(read(connection, *arguments))
 
     def read_now(connection: Connection, seen_s: float | None) -> dict[str, Any]:
-        changes = func.count(), func.sum(runs.c.version), func.max(END_S)
+        changes = func.count(), func.sum(runs.c.version), func.max(START_S)
         *revision, latest_s = connection.execute(select(*changes)).one()
         health = read_health(connection, silences, clock_s())
         heard_s = [robot["heard_s"] for robot in health["robots"] if robot["heard_s"] is not None]

@@ -11,7 +11,7 @@ from weed_station.cells import SEEN
 from weed_station.schema import SQUARE_SPANS, robots, species, squares, statuses, totals
 from weed_station.web.health import IS_CURRENT_STATUS
 from weed_station.web.period import Period, Run, describe
-from weed_station.web.places import is_mapped
+from weed_station.web.places import MAX_MAPPED_RUNS, is_mapped
 
 # A drive's first plants come before its heading is known.
 _MAPPED_ENOUGH = 0.95
@@ -53,6 +53,10 @@ def find_gaps(connection: Connection, period: Period, found: list[Run]) -> list[
             gaps = ["More may follow: it was still being sent when its robot was last heard."]
         if gaps:
             described.append(describe(run) | {"gaps": gaps})
+    if period.run is None:
+        note = "It went on into this period, but counts in the one in which it began."
+        earlier = connection.execute(period.earlier_runs.limit(MAX_MAPPED_RUNS))
+        described += [describe(run) | {"gaps": [note]} for run in earlier]
     return described
 
 
@@ -71,5 +75,5 @@ def _gaps(run: Run, period: Period, counted: float, mapped: float) -> Iterator[s
         )
     elif is_mapped(run) and not run.of_tiles and mapped < _MAPPED_ENOUGH * counted:
         yield f"Its map is incomplete: it has {mapped:.0f} of {counted:.0f} plants, crops aside."
-    if period.run is None and not period.from_s <= run.start_s <= run.end_s <= period.to_s:
-        yield "It reaches beyond this period, and counts whole."
+    if period.run is None and run.end_s > period.to_s:
+        yield "It went on after this period, and counts whole here."

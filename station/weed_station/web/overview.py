@@ -10,7 +10,7 @@ from weed_core.detection.colours import Rgb, species_colour
 from weed_station.schema import alerts, robots, runs, species, statuses, totals
 from weed_station.web.gaps import find_gaps
 from weed_station.web.overlap import repeats_in
-from weed_station.web.period import Period, Selection, describe
+from weed_station.web.period import END_S, START_S, Period, Selection, describe
 from weed_station.web.places import MAX_MAPPED_RUNS, find_places, is_mapped
 from weed_tools.export.report.figures import css
 
@@ -70,7 +70,7 @@ def read_news(connection: Connection, since_s: float) -> list[dict[str, Any]]:
     """The watch-listed plants that the station has learned of since then, by kind."""
     count = func.sum(alerts.c.count).cast(BigInteger).label("count")
     heard_s = func.max(alerts.c.heard_s).label("heard_s")
-    first_s = func.min(alerts.c.time_s).label("first_s")
+    first_s = func.min(START_S).label("first_s")  # an alert counts where its run does
     query = _named(select(*species.c["label", "role"], count, heard_s, first_s), alerts, Period())
     query = query.where(alerts.c.heard_s > since_s).group_by(*species.c["label", "role"])
     found = connection.execute(query.order_by(heard_s.desc()).limit(MAX_TOTALS))
@@ -108,6 +108,8 @@ def _named(query: Selection, table: Table, period: Period) -> Selection:
 def _tracks(connection: Connection, period: Period) -> list[dict[str, Any]]:
     """The last statuses of each robot. Where one has no position, the track has a gap."""
     from_s, to_s = period.times_s(connection)
+    last_s = connection.scalar(select(func.max(END_S)).where(period.holds_run))
+    to_s = max(to_s, (last_s or from_s) + 1)  # a robot that drives past midnight stays on the map
     who = select(robots.c.id)
     if period.run is not None:
         who = select(runs.c.robot).where(period.holds_run)

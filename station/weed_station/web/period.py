@@ -30,7 +30,10 @@ RUNS = (
 
 @dataclass(frozen=True)
 class Period:
-    """One run, or all that were under way between two times. A run always counts whole."""
+    """One run, or all that began between two times.
+
+    The radio's counts and cells have no times, so a run cannot be split between two periods.
+    """
 
     from_s: Time = -LAST_S
     to_s: Time = LAST_S
@@ -44,12 +47,17 @@ class Period:
     def holds_run(self) -> ColumnElement[bool]:
         if self.run is not None:
             return runs.c.run == self.run
-        return (self.to_s > START_S) & (self.from_s <= END_S)
+        return (self.to_s > START_S) & (self.from_s <= START_S)
 
     @property
     def runs(self) -> Selection:
         """The newest first."""
         return RUNS.where(self.holds_run)
+
+    @property
+    def earlier_runs(self) -> Selection:
+        """Those that began before it, and went on within it."""
+        return RUNS.where(self.from_s > START_S, self.from_s <= END_S)
 
     def times_s(self, connection: Connection) -> tuple[float, float]:
         if self.run is None:

@@ -84,8 +84,21 @@ def test_a_run_ends_with_its_driving_also_from_a_robot_of_version_1(farm, ask):
     farm.hear(
         Total(1, FAT_HEN, 9), block(1, 0, 0, {}), Total(2, FAT_HEN, 9), RunState(2, 90, 19, 2)
     )
-    counts = [ask("overview", from_s=START_STAMP + s)["run_count"] for s in (90, 91, 600, 601)]
-    assert counts == [2, 1, 1, 0]
+    going_on = [ask("overview", from_s=START_STAMP + s)["incomplete"] for s in (90, 91, 600, 601)]
+    assert list(map(len, going_on)) == [2, 1, 1, 0]
+
+
+def test_a_run_that_spans_midnight_counts_on_the_day_that_it_began(farm, ask):
+    midnight_s = START_STAMP + 300
+    farm.hear(*begin(1))
+    farm.now_s += 600
+    farm.hear(Total(1, FAT_HEN, 20), RunState(1, 600, 9, 0), farm.status())
+    before, after = ask("overview", to_s=midnight_s), ask("overview", from_s=midnight_s)
+    assert [kind["total"] for kind in before["totals"]] == [20]
+    assert (after["totals"], after["run_count"]) == ([], 0)
+    assert "in which it began" in after["incomplete"][0]["gaps"][0]
+    assert before["tracks"] == after["tracks"] != []
+    assert ask("now")["latest_s"] < midnight_s
 
 
 def test_neighbours_in_the_totals_have_unlike_colours(farm, ask):
