@@ -1,8 +1,10 @@
+import json
 import os
 import signal
 from datetime import datetime
 
 import cv2
+import pytest
 
 from tests.support.command import json_lines, weedscout
 from tests.support.data import ROOT
@@ -12,9 +14,10 @@ from weed_core.telemetry.keys import key_text, new_key
 from weed_sim.board import SimulatedBoard
 from weed_sim.radio.air import Air
 from weed_sim.radio.rak3172 import Rak3172
-from weed_tools.doctor import computer
+from weed_tools.doctor import computer, examination
 from weed_tools.doctor.examination import Check, examine, run_together
 from weed_tools.doctor.findings import Finding
+from weed_tools.doctor.parameters import read_robot
 
 
 def test_a_healthy_robot_passes_and_nothing_is_sent(clinic, webcam, colour_model, monkeypatch):
@@ -61,6 +64,45 @@ def test_a_healthy_robot_passes_and_nothing_is_sent(clinic, webcam, colour_model
     said(findings, "ok", "21.0 °C, 55% humidity")
     assert air.log == []
     assert not (folder / "runs").exists()
+
+
+def examine_cameras(clinic, monkeypatch, first, left):
+    for stage in ("_DEVICES", "_COMPUTER"):
+        monkeypatch.setattr(examination, stage, getattr(examination, stage)[:1])
+    sections = {"camera": first, "mapper": {"extra_cameras": "left"}, "/**/left/camera": left}
+    nodes = {name: {"ros__parameters": values} for name, values in sections.items()}
+    robot = read_robot(clinic.put("robot.yaml", json.dumps(nodes, default=str)), {})
+    robot.photo = clinic.folder / "frame.jpg"
+    findings = list(examine(robot))
+    return ([f for f in findings if f.camera == name] for name in ("", "left"))
+
+
+@pytest.mark.parametrize(
+    ("own", "cause", "remedy"),
+    [
+        ({"source": "absent.mp4"}, "absent.mp4 does not exist", "for the camera left, set source"),
+        ({}, "two cameras have the source", "a source of its own"),
+        ({"source": "simulated", "width": 320}, "frames are 320x480", "calibrate again"),
+    ],
+)
+def test_a_fault_of_the_second_camera_is_named(clinic, webcam, monkeypatch, own, cause, remedy):
+    first, left = examine_cameras(clinic, monkeypatch, clinic.parameters, {"fps": 30, **own})
+    said(left, "failure", cause, remedy)
+    said(first, "ok", "640x480, as the frames are")
+    assert "failure" not in {finding.status for finding in first}
+
+
+def test_each_camera_of_a_bag_is_checked(clinic, two_camera_bag, monkeypatch):
+    first, left = examine_cameras(clinic, monkeypatch, {"source": two_camera_bag}, {})
+    sides_m = [
+        said(own, "ok", "at 8.0 fps").values["recorded_mounting"]["camera_left_m"]
+        for own in (first, left)
+    ]
+    assert sides_m[1] > sides_m[0] + 0.5
+    said(left, "ok", "in view")
+    assert (clinic.folder / "frame.jpg").read_bytes() != (
+        clinic.folder / "frame-left.jpg"
+    ).read_bytes()
 
 
 def test_the_command_names_five_faults_at_once(clinic, colour_model, monkeypatch):

@@ -6,6 +6,7 @@ from typing import Annotated, Optional
 
 import typer
 
+from weed_core.common.cameras import under
 from weed_core.common.errors import WeedscoutError
 from weed_tools.cli.options import JsonOption
 from weed_tools.doctor.findings import FAILURE, STATUSES
@@ -45,7 +46,8 @@ def doctor(
             print(json.dumps(asdict(finding)), flush=True)
             continue
         status = finding.status.upper() if finding.status == FAILURE else finding.status
-        print(f"{status:<12}{finding.check:<16}{finding.message}", flush=True)
+        check = under(finding.camera, finding.check)
+        print(f"{status:<12}{check:<15} {finding.message}", flush=True)
         if finding.remedy:
             print(f"{'':<28}{finding.remedy}", flush=True)
     if not as_json:

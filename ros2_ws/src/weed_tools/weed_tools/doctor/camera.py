@@ -4,24 +4,26 @@ import os
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import asdict
+from itertools import takewhile
 from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
 
+from weed_core.common.cameras import FIRST_CAMERA, under
 from weed_core.common.errors import BadImageError, WeedscoutError, describe
 from weed_core.common.topics import CAMERA_INFO
 from weed_core.geometry.calibration import calibration_for
 from weed_core.imaging.frame import Frame
 from weed_core.robot.node_settings import CameraSettings
 from weed_core.sources.base import Source
-from weed_core.sources.opening import open_source, topic_named
+from weed_core.sources.opening import SIMULATED, is_bag, open_source, topic_named
 from weed_core.sources.simulated import SimulatedCamera
 from weed_core.sources.v4l2 import V4l2Camera
 from weed_core.sources.v4l2_controls import CaptureSettings
 from weed_tools.doctor.devices import forbidden, in_use
 from weed_tools.doctor.findings import FAILURE, NOT_CHECKED, OK, WARNING, Finding
 from weed_tools.doctor.picture import check_picture
-from weed_tools.doctor.robot import Robot
+from weed_tools.doctor.robot import Robot, path_of
 
 # Exposure takes a moment to settle, and a stream starts with a burst.
 SETTLING_S, WATCHING_S = 1.0, 1.0
@@ -41,10 +43,16 @@ class _Watch(NamedTuple):
 def open_camera(robot: Robot) -> Source:
     settings = robot[CameraSettings]
     topics = settings.bag_topics.split(",")
-    return open_source(settings.source, robot[CaptureSettings], topics=topics)
+    return open_source(
+        settings.source, robot[CaptureSettings], topics=topics, extra_cameras=robot.extra_cameras
+    )
 
 
 def check_camera(robot: Robot) -> Iterator[Finding]:
+    if _shares_source(robot):
+        cause = f"two cameras have the source {robot[CameraSettings].source}"
+        yield Finding("camera", FAILURE, cause, robot.set("a source of its own"))
+        return
     if (topic := topic_named(robot[CameraSettings].source)) is not None:
         cause = f"{topic} is a topic, which cannot be read without ROS"
         yield Finding("camera", NOT_CHECKED, cause, f"With its driver on: ros2 topic hz {topic}")
@@ -52,7 +60,7 @@ def check_camera(robot: Robot) -> Iterator[Finding]:
     source = None
     try:
         with closing(source := open_camera(robot)):
-            watch = _watch(source)
+            watch = _watch(source, robot.camera if source.extra_cameras else FIRST_CAMERA)
     except (WeedscoutError, OSError) as error:
         yield _why_not(robot, source, describe(error))
         yield Finding("picture", NOT_CHECKED, "there is no frame for exposure and focus")
@@ -61,7 +69,15 @@ def check_camera(robot: Robot) -> Iterator[Finding]:
     yield from check_picture(robot, watch.before, watch.last)
 
 
-def _watch(source: Source) -> _Watch:
+def _shares_source(robot: Robot) -> bool:
+    """With a camera before it. A bag holds the frames of all."""
+    source = robot[CameraSettings].source
+    earlier = takewhile(robot.camera.__ne__, robot.cameras)
+    is_shared = any(robot.for_camera(name)[CameraSettings].source == source for name in earlier)
+    return is_shared and source != SIMULATED and not is_bag(path_of(source))
+
+
+def _watch(source: Source, camera: str) -> _Watch:
     before = last = lens = None
     stamps_ns: list[int] = []
     damaged, from_s = 0, 0.0
@@ -75,11 +91,14 @@ def _watch(source: Source) -> _Watch:
             if (damaged := damaged + 1) >= _MAX_DAMAGED:
                 raise
             continue
+        lens = dict(frame.messages).get(under(camera, CAMERA_INFO), lens)
+        if frame.camera != camera:
+            continue
         if not last:
             from_s = monotonic() + SETTLING_S * source.live
         elif frame.pixels[::16].tobytes() != last.pixels[::16].tobytes():
             before = last
-        last, lens = frame, dict(frame.messages).get(CAMERA_INFO, lens)
+        last = frame
         if monotonic() >= from_s:
             stamps_ns.append(frame.stamp_ns)
     if not last:
@@ -107,8 +126,9 @@ def _describe(robot: Robot, source: Source, watch: _Watch) -> Iterator[Finding]:
     message = f"{source.description} gives {width}x{height}"
     if watch.fps:
         message, values["camera_fps"] = f"{message} at {watch.fps:.1f} fps", watch.fps
-    if source.mounting:
-        values["recorded_mounting"] = asdict(source.mounting)
+    extra = source.extra_cameras.get(robot.camera)
+    if mounting := extra.mounting if extra else source.mounting:
+        values["recorded_mounting"] = asdict(mounting)
     if watch.lens and watch.lens.k[0] > 0:
         whole = calibration_for(watch.lens, (watch.lens.width, watch.lens.height))
         if lens := calibration_for(watch.lens, (width, height)) or whole:

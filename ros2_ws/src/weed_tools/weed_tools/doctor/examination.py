@@ -5,10 +5,12 @@ import signal
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import NamedTuple, NoReturn
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import WeedscoutError, describe
 from weed_tools.doctor.bridge import check_board, check_radio
 from weed_tools.doctor.camera import check_camera
@@ -31,6 +33,7 @@ class Check(NamedTuple):
     run: Callable[[Robot], Iterable[Finding]]
     limit_s: int = 15
     if_stuck: str = "Restart the computer"
+    camera: str = FIRST_CAMERA
 
 
 def run_together(checks: Sequence[Check], robot: Robot) -> Iterator[Finding]:
@@ -40,12 +43,13 @@ def run_together(checks: Sequence[Check], robot: Robot) -> Iterator[Finding]:
         for check in checks:
             ours, theirs = Pipe(duplex=False)
             if not (child := os.fork()):
-                _live_as_child(check, robot, theirs)
+                _live_as_child(check, robot.for_camera(check.camera), theirs)
             children.callback(_end, child)
             theirs.close()
             started.append((check, children.enter_context(ours)))
         for check, pipe in started:
-            yield from _collect(check, pipe, start_s + check.limit_s)
+            for finding in _collect(check, pipe, start_s + check.limit_s):
+                yield replace(finding, camera=check.camera)
 
 
 def _collect(check: Check, pipe: Connection, deadline_s: float) -> Iterator[Finding]:
@@ -119,6 +123,13 @@ def examine(robot: Robot, with_speed: bool = False) -> Iterator[Finding]:
     """Each stage knows what those before it found."""
     yield from list(robot.findings)
     for stage in (_DEVICES, _COMPUTER, _SPEED if with_speed else ()):
-        for finding in run_together(stage, robot):
+        # The cameras run together, as on the robot, where they may share too slow a bus.
+        checks = [
+            check._replace(camera=camera)
+            for check in stage
+            for camera in (FIRST_CAMERA, *robot.extra_cameras)
+            if camera == FIRST_CAMERA or check.run in (check_camera, check_geometry)
+        ]
+        for finding in run_together(checks, robot):
             robot.findings.append(finding)
             yield finding

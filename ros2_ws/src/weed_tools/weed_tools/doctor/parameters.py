@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from weed_core.common.cameras import FIRST_CAMERA
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.parameter_files import (
     SECTION,
@@ -34,23 +35,33 @@ def read_robot(file: Path | None, overrides: Mapping[str, str]) -> Robot:
     robot = Robot({}, file)
     try:
         with open_parameters(file) as parameters:
-            given = {node: parameters.given(node) for node in SETTINGS}
-            if file and not any(given.values()):
+            given = {
+                camera: {node: parameters.given(node, camera) for node in SETTINGS}
+                for camera in parameters.cameras
+            }
+            if file and not any(given[FIRST_CAMERA].values()):
                 raise ValueError(f"it has no {SECTION} for any of {', '.join(SETTINGS)}")
     except WeedscoutError as error:
         robot.findings.append(Finding(_CHECK, FAILURE, str(error), f"Mend {file}"))
         return robot
     robot.findings += _faults(parameters, file)
-    for node, kinds in SETTINGS.items():
-        for kind in kinds:
-            with suppress(WeedscoutError):  # named above, with its line
-                robot.settings[kind] = build_from_text(kind, {**given[node], **overrides})
+    robot.cameras = {camera: _settings(given[camera], overrides) for camera in given}
+    robot.settings = robot.cameras[FIRST_CAMERA]
     if not file:
         remedy = "Give the robot's own file: weedscout doctor --params robot.yaml"
         robot.findings.append(Finding(_CHECK, NOT_SET_UP, "the defaults are checked", remedy))
     elif not robot.findings:
         robot.findings.append(Finding(_CHECK, OK, f"{file} has known names and values in range"))
     return robot
+
+
+def _settings(given: dict[str, dict[str, Any]], overrides: Mapping[str, str]) -> dict[type, Any]:
+    settings: dict[type, Any] = {}
+    for node, kinds in SETTINGS.items():
+        for kind in kinds:
+            with suppress(WeedscoutError):  # `_faults` names it, with its line
+                settings[kind] = build_from_text(kind, {**given[node], **overrides})
+    return settings
 
 
 def _faults(parameters: ParameterFile, file: Path | None) -> Iterator[Finding]:
