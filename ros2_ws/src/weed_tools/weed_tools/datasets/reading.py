@@ -5,10 +5,11 @@ from pathlib import Path
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.labels import fold_label
-from weed_core.common.run_files import PLANTS, RUN_FILE
+from weed_core.common.run_files import CAMERAS, PLANTS, RUN_FILE
 from weed_core.imaging.photos import is_photo
 from weed_core.runs.class_folders import read_class_folders, split_folders, subfolders
 from weed_core.runs.example import TEST, VAL, Dataset, Example, match_labels
+from weed_core.runs.folders import awaits_name
 from weed_tools.datasets.coco import is_coco, read_coco
 from weed_tools.datasets.label_files import LABEL_FOLDERS, files_below
 from weed_tools.datasets.outlines import has_only_outlines
@@ -24,12 +25,11 @@ def read_dataset(path: Path, fold: int | None = None) -> Dataset:
     if not path.exists():
         raise WeedscoutError(f"{path} does not exist")
     if (path / RUN_FILE).exists():
-        if not (path / PLANTS).is_dir():
-            raise WeedscoutError(f"the run {path} has kept no plants")
-        path /= PLANTS
-    if has_only_outlines(path):
+        dataset = _read_run(path)
+    elif has_only_outlines(path):
         raise WeedscoutError(f"{path} marks where plants stand, but names no species")
-    dataset = _read_folder(path, fold) if path.is_dir() else _read_file(path)
+    else:
+        dataset = _read_folder(path, fold) if path.is_dir() else _read_file(path)
     if not dataset.examples:
         raise WeedscoutError(f"{path} has no labelled photos")
     return replace(dataset, examples=_without_repeats(match_labels(dataset.examples)))
@@ -38,6 +38,15 @@ def read_dataset(path: Path, fold: int | None = None) -> Dataset:
 def held_out(dataset: Dataset) -> list[Example]:
     """The test split, or else the validation split, or everything where there is neither."""
     return dataset.split(TEST) or dataset.split(VAL) or dataset.examples
+
+
+def _read_run(run: Path) -> Dataset:
+    """The plants that have been named, of every camera."""
+    folders = [*run.glob(f"{PLANTS}/"), *sorted(run.glob(f"{CAMERAS}/*/{PLANTS}/"))]
+    if not folders:
+        raise WeedscoutError(f"the run {run} has kept no plants")
+    named = [f for f in folders if not all(awaits_name(each.name) for each in subfolders(f))]
+    return Dataset([e for f in named or folders for e in _read_folder(f, None).examples])
 
 
 def _read_file(path: Path) -> Dataset:
