@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from weed_core.imaging.frame import Frame
 from weed_core.inference.network import Network
 from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_core.tracking.tracker import Tracker
+from weed_core.tracking.visibility import Thumbnail
 
 FIELD = draw_field(640, 360)
 
@@ -19,7 +21,8 @@ def follow(colour_model):
     pipeline = Pipeline(PipelineSettings(str(colour_model), threads=1))
 
     def follow(pictures, **more):
-        frames = (Frame(pixels, n, n * 10**8, **more) for n, pixels in enumerate(pictures))
+        frames = [Frame(pixels, n, n * 10**8, **more) for n, pixels in enumerate(pictures)]
+        frames[-1] = replace(frames[-1], is_last=True)
         return [pipeline.process(frame) for frame in frames]
 
     return follow
@@ -65,6 +68,15 @@ def test_plants_are_followed_through_a_turn(follow):
     assert set(near) <= ids_of(results[-1:])
 
 
+@pytest.mark.parametrize("turns", [0, 1], ids=["along", "sideways"])
+def test_a_jolt_after_a_leap_keeps_the_link(follow, turns):
+    *before, last = pan([0, 20, 220])
+    jolted = cv2.warpAffine(last, cv2.getRotationMatrix2D((320, 180), 3, 1.02), (640, 360))
+    pictures = (np.rot90(p, turns).copy() for p in (*before, cv2.blur(jolted, (3, 7))))
+    _, before, after = follow(pictures)
+    assert len(ids_of([before]) & ids_of([after])) >= 3
+
+
 def test_a_settled_plant_is_not_named_again(follow, monkeypatch):
     sizes, embed = [], Network.embed
     monkeypatch.setattr(
@@ -98,7 +110,7 @@ def parted(boxes, roles):
     others, tracker = [[x, 300, 40, 40] for x in (50, 250, 450)], Tracker()
     for its_boxes, its_roles in (([[20, 20, 600, 100]], ["crop"]), (boxes, roles)):
         given = np.array([*its_boxes, *others], np.int32), [*its_roles, *["crop"] * 3]
-        sightings = tracker.update(FIELD.pixels[:360], *given, is_clear=True).sightings
+        sightings = tracker.update(Thumbnail(FIELD.pixels[:360]), *given, is_clear=True).sightings
     return len(sightings) - len(others)
 
 
@@ -118,7 +130,9 @@ def test_a_plant_that_shows_for_a_small_part_of_its_way_is_a_flicker(shown, is_p
     tracker, proofs = Tracker(), []
     for number, pixels in enumerate(pan(range(0, 270, 30))):
         boxes = np.array([[300, 310 - 30 * number, 30, 30]] * (number in shown), np.int32)
-        result = tracker.update(pixels, boxes.reshape(-1, 4), ["weed"] * len(boxes), is_clear=True)
+        result = tracker.update(
+            Thumbnail(pixels), boxes.reshape(-1, 4), ["weed"] * len(boxes), is_clear=True
+        )
         proofs += [sighting.is_proven for sighting in result.sightings]
     assert set(proofs) == {is_proven}
 

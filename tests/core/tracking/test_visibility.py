@@ -105,7 +105,7 @@ def test_a_spoilt_photo_does_not_pass_for_bare_ground():
 
 def test_the_swath_turns_with_the_camera(frames):
     def last_fault(spoil):
-        turned = [np.rot90(spoil(pixels)).astype(np.uint8, order="C") for pixels in frames]
+        turned = [Thumbnail(np.rot90(spoil(p)).astype(np.uint8, order="C")) for p in frames]
         return list(map(MotionMeter(turned[0]), turned))[-1].fault
 
     assert last_fault(above_a_bumper) == ""

@@ -77,6 +77,8 @@
     # What is done to a frame before plants are detected; auto brightens dark ones. One of auto,
     # none, msrecr and msrcr.
     enhance: "auto"
+    # Run the network on every frame, and not only when the picture has changed enough.
+    detect_every_frame: false
     # A plant whose box is smaller than this share of the frame is not reported. From 0.0001 to 1.
     min_plant_fraction: 0.0005
     # Threads for the network; 0 is one for each core. From 0 to 256.

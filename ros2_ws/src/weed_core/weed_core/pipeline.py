@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from weed_core.config.defaults import AUTO
 from weed_core.config.settings import setting
 from weed_core.detection.detections import Detections, FrameWindow
 from weed_core.detection.detector import DetectorSettings, Regions
@@ -13,6 +12,7 @@ from weed_core.detection.opening import open_detector
 from weed_core.detection.region_of_interest import MASK_DESCRIPTION, RegionOfInterest
 from weed_core.imaging.enhance.quality import exposure_fault
 from weed_core.imaging.frame import Frame, Pixels
+from weed_core.tracking.keyframes import Keyframe
 from weed_core.tracking.tracker import Tracker, TrackingResult
 from weed_core.tracking.visibility import Thumbnail
 from weed_core.tracking.votes import Votes
@@ -26,6 +26,9 @@ CROWDED_ADVICE = f"{CROWDED}, so none is reported: raise min_plant_fraction, or 
 @dataclass(frozen=True)
 class PipelineSettings(DetectorSettings):
     mask: str = setting("", MASK_DESCRIPTION)
+    detect_every_frame: bool = setting(
+        False, "Run the network on every frame, and not only when the picture has changed enough."
+    )
 
 
 class Pipeline:
@@ -43,9 +46,8 @@ class Pipeline:
         )
         self.detector = open_detector(within, say, is_lasting)
         self.model, self.watched = self.detector.model, self.detector.watched
-        self.names_tiles = self.detector.gives_tiles
-        self._brightens = settings.enhance == AUTO and not (self.names_tiles or self.model.yolo)
         self._tracker, self._stamp_ns = Tracker(), 0
+        self._keyframe: Keyframe | None = None
 
     def __call__(self, pixels: Pixels) -> Detections:
         """For a picture that stands alone."""
@@ -56,10 +58,10 @@ class Pipeline:
         """For a source's frames, in their order."""
         if frame.is_photo or frame.stamp_ns < self._stamp_ns:
             self._tracker.reset()
-        self._stamp_ns = frame.stamp_ns
-        if frame.is_photo:
-            return self._photo(frame.pixels)
-        return self._mask.to_frame(self._track(self._mask.crop(frame.pixels)))
+        if frame.is_photo or frame.is_last:
+            self._keyframe = None
+        self._stamp_ns, pixels = frame.stamp_ns, self._mask.crop(frame.pixels)
+        return self._mask.to_frame(self._photo(pixels) if frame.is_photo else self._follow(pixels))
 
     def cut(self, pixels: Pixels, box: list[int]) -> Pixels:
         """The picture of a detection."""
@@ -73,16 +75,16 @@ class Pipeline:
 
     def _photo(self, pixels: Pixels) -> Detections:
         """A spoilt one must not pass for bare ground. One with plants may be a close-up."""
-        if len(detections := self(pixels)) or detections.fault:
+        detections = self._classify_all(pixels, *self._detect(pixels))
+        if len(detections) or detections.fault:
             return detections
-        pixels = self._mask.crop(pixels)
-        fault = exposure_fault(pixels, self._brightens) or Thumbnail(pixels).photo_fault()
+        fault = exposure_fault(pixels, self.detector.brightens) or Thumbnail(pixels).photo_fault()
         return replace(detections, fault=fault)
 
     def _detect(self, pixels: Pixels) -> tuple[Regions, str]:
         """Past the limit none, and the fault: a part of the plants would pass for all of them."""
         regions = self.detector.detect(pixels)
-        if self.names_tiles or len(regions.boxes) <= MAX_PLANTS:
+        if self.detector.gives_tiles or len(regions.boxes) <= MAX_PLANTS:
             return regions, ""
         return replace(regions, boxes=regions.boxes[:0]), CROWDED
 
@@ -94,23 +96,39 @@ class Pipeline:
             np.fromiter(self._tracker.ids, np.int64, count),
             regions.boxes,
             predictions[:count],
-            are_tiles=self.names_tiles,
+            are_tiles=self.detector.gives_tiles,
             fault=fault,
             outlines=regions.outlines,
             outlined=FrameWindow(0, 0, *pixels.shape[1::-1]),
             unreported=predictions[count:],
         )
 
-    def _track(self, pixels: Pixels) -> Detections:
+    def _follow(self, pixels: Pixels) -> Detections:
+        thumbnail, tracker = Thumbnail(pixels), self._tracker
+        if keyframe := self._keyframe:
+            shift = keyframe.shift_to(thumbnail, self._stamp_ns, tracker.coasted, tracker.step)
+            if shift is not None:
+                return keyframe.detections.carried(shift, tracker.coast(thumbnail, shift))
+        self._keyframe = None
+        detections, is_measured = self._track(pixels, thumbnail)
+        # Waiting brings no better view of an undecided plant unless the picture moves.
+        is_final = is_measured and not (detections.is_still and detections.unsettled)
+        if is_final and not (detections.fault or self.settings.detect_every_frame):
+            self._keyframe = Keyframe(thumbnail, self._stamp_ns, detections)
+        return detections
+
+    def _track(self, pixels: Pixels, thumbnail: Thumbnail) -> tuple[Detections, bool]:
+        """Also says whether the picture's motion can carry them."""
         regions, fault = self._detect(pixels)
         # Tiles stay where they are in the frame, so only the picture's motion is of use.
-        plants = regions.boxes[: 0 if self.names_tiles else None]
+        plants = regions.boxes[: 0 if self.detector.gives_tiles else None]
         roles = [prediction.role for prediction in regions.predictions[: len(plants)]]
-        fault = fault or exposure_fault(pixels, self._brightens)
-        tracking = self._tracker.update(pixels, plants, roles, is_clear=not fault)
+        fault = fault or exposure_fault(pixels, self.detector.brightens)
+        tracking = self._tracker.update(thumbnail, plants, roles, is_clear=not fault)
         fault = fault or tracking.fault
-        if self.names_tiles:
-            return replace(self._classify_all(pixels, regions, fault), is_still=tracking.is_still)
+        if self.detector.gives_tiles:
+            tiles = self._classify_all(pixels, regions, fault)
+            return replace(tiles, is_still=tracking.is_still), False
 
         votes = self._vote(regions, tracking, bool(fault))
         tracks = [sighting.track for sighting in tracking.sightings]
@@ -121,7 +139,7 @@ class Pipeline:
             numbers[track.boxes] = number
         unreported = np.flatnonzero(numbers < 0)
         numbers[unreported] = len(tracks) + np.arange(len(unreported))
-        return Detections(
+        detections = Detections(
             np.array([track.id for track in tracks], np.int64),
             np.array([sighting.box for sighting in tracking.sightings], np.int32).reshape(-1, 4),
             [its_votes.name for its_votes in votes],
@@ -133,6 +151,7 @@ class Pipeline:
             outlined=FrameWindow(0, 0, *pixels.shape[1::-1]),
             unreported=[regions.predictions[index] for index in unreported.tolist()],
         )
+        return detections, tracking.is_measured
 
     def _vote(self, regions: Regions, tracking: TrackingResult, is_poor_frame: bool) -> list[Votes]:
         """Classifies the plants that need it, and gives each sighting's votes."""
@@ -148,9 +167,12 @@ class Pipeline:
                 due.append((sighting, track.votes))
             votes.append(track.votes)
         class_scores = regions.look([sighting.track.boxes[0] for sighting, _ in due])
-        for row, (sighting, its_votes) in enumerate(due):
-            its_votes.add(class_scores.take([row]), self.detector.policy, sighting.is_leaving)
+        names = (
+            Votes.name_all([v for _, v in due], class_scores, self.detector.policy) if due else []
+        )
+        for (sighting, its_votes), name in zip(due, names, strict=True):
+            its_votes.rename(name, sighting.is_leaving, tracking.travel)
         for sighting, its_votes in zip(tracking.sightings, votes, strict=True):
             if sighting.is_proven and not sighting.is_entering:
-                its_votes.note_look(tracking.is_leap)
+                its_votes.note_look(tracking.is_leap, tracking.travel)
         return votes

@@ -23,6 +23,10 @@ bool photo
 # Whether the picture is the same as the one before.
 bool still
 
+# Whether the network skipped this frame, and the last keyframe's plants were moved with the
+# picture. Ground that has come into view since then has no detections yet, and cover is empty.
+bool carried
+
 # Why the frame does not show the ground: dark, overexposed, blurred, hazy, partly covered,
 # too crowded or paused.
 string fault

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -49,6 +49,8 @@ class Detections:
     repeated: frozenset[int] = frozenset()  # ids that had settled in an earlier frame
     are_tiles: bool = False
     is_still: bool = False  # the picture is the same as the one before
+    # They are the last keyframe's, moved with the picture. Ground that is new since has none.
+    is_carried: bool = False
     fault: str = ""  # why the frame does not show the ground
     window: FrameWindow | None = None  # what a mask leaves of the frame
     # Their first regions are the detections, and the rest are `unreported`.
@@ -73,6 +75,31 @@ class Detections:
     def newly_settled(self) -> list[Detection]:
         """Through a run's frames, this gives each plant once."""
         return [p for p in self if p.id not in self.unsettled and p.id not in self.repeated]
+
+    def carried(self, shift: NDArray[np.float64], is_still: bool) -> "Detections":
+        """For a later frame, whose picture has moved by so many pixels."""
+        size, outlines = np.array(self.outlined[2:]), self.outlines
+        if outlines:
+            cell = size / outlines.parts.shape[::-1]
+            cells = np.rint(shift / cell)
+            outlines, shift = outlines.shifted(*cells.astype(int).tolist()), cells * cell
+        starts = self.boxes[:, :2] + np.rint(shift)
+        starts, ends = np.maximum(starts, 0), np.minimum(starts + self.boxes[:, 2:], size)
+        is_in_view = (ends > starts).all(axis=1)
+        kept = np.flatnonzero(is_in_view)
+        if outlines and len(kept) < len(self):
+            stays = np.append(is_in_view, np.ones(len(self.unreported), bool))
+            outlines = outlines.renumbered(stays.cumsum() * stays - 1)
+        return replace(
+            self,
+            ids=self.ids[kept],
+            boxes=np.hstack([starts, ends - starts])[kept].astype(np.int32),
+            names=[self.names[index] for index in kept.tolist()],
+            repeated=self.repeated | (frozenset(self.ids.tolist()) - self.unsettled),
+            is_still=is_still,
+            is_carried=True,
+            outlines=outlines,
+        )
 
     @cached_property
     def shares(self) -> NDArray[np.float64]:

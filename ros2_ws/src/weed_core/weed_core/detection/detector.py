@@ -60,6 +60,8 @@ class Detector(ABC):
 
     def __init__(self, model: Model, settings: DetectorSettings) -> None:
         self.model = model  # the one whose classes it reports
+        # Whether it mends dark frames, and so finds plants in darker ones.
+        self.brightens = settings.enhance == AUTO and not (self.gives_tiles or model.yolo)
         labels = model.metadata.labels
         self.watched = split_labels(settings.watch, labels)
         self.policy = model.policy(split_labels(settings.crop, labels), self.watched)

@@ -7,6 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 Owners = NDArray[np.uint16]
+Window = tuple[slice, ...]
+
+
+def overlap(shape: tuple[int, ...], right: int, down: int) -> tuple[Window, Window]:
+    """The part of a grid that stays on it when it moves by so many cells, and where that goes."""
+
+    def window(*steps: int) -> Window:
+        spans = zip(steps, shape, strict=True)
+        return tuple(slice(max(0, step), max(0, side + min(0, step))) for step, side in spans)
+
+    return window(-down, -right), window(down, right)
 
 
 @dataclass(frozen=True)
@@ -37,6 +48,18 @@ class Outlines:
     def painted(self, values: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """The grid, with 0 on soil and each region's value on it."""
         return np.r_[np.uint8(0), values][self.owner_of_part].take(self.parts)  # type: ignore[no-any-return]
+
+    def shifted(self, right: int, down: int) -> "Outlines":
+        """By so many cells. What comes into view is soil."""
+        old, new = overlap(self.parts.shape, right, down)
+        parts = np.zeros_like(self.parts)
+        parts[new] = self.parts[old]
+        rows, columns = old
+        beside = self.parts[rows, : columns.start], self.parts[rows, columns.stop :]
+        strips = self.parts[: rows.start], self.parts[rows.stop :], *beside
+        gone = np.concatenate([strip[strip != 0] for strip in strips])
+        areas = self.part_areas - np.bincount(gone, minlength=len(self.part_areas))
+        return Outlines(parts, self.owner_of_part, areas)
 
     def renumbered(self, new_regions: NDArray[np.intp]) -> "Outlines":
         """Region i becomes `new_regions[i]`, which several may share. -1 makes it soil."""

@@ -37,3 +37,4 @@ class Frame:
     messages: tuple[tuple[str, Any], ...] = ()
     camera: str = FIRST_CAMERA  # in a bag of several
     tags: PhotoTags = PhotoTags()  # noqa: RUF009  # of a photo
+    is_last: bool = False  # of a recording, so no later frame shows its newest ground

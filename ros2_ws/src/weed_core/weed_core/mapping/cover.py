@@ -35,8 +35,8 @@ class CoverGrid(NamedTuple):
 
 
 def cover_grid(detections: Detections) -> CoverGrid | None:
-    """None for tiles, which say by themselves what covers the ground."""
-    if detections.are_tiles or not (outlines := detections.outlines):
+    """None for tiles, which say by themselves what covers the ground, and between keyframes."""
+    if detections.are_tiles or detections.is_carried or not (outlines := detections.outlines):
         return None
     scale = min(1.0, math.sqrt(_GRID_CELLS / outlines.parts.size))
     rows, columns = (math.ceil(side * scale) for side in outlines.parts.shape)

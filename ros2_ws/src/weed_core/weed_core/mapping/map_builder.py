@@ -69,8 +69,8 @@ class MapBuilder:
             self.pause(scene.camera)
         if scene.detections.are_tiles:
             self._log.unplaced_tiles(scene.detections.names)
-            return
-        self._report(scene.camera, strip.counter.see(scene.stamp_ns, scene.detections, None))
+        elif not scene.detections.is_carried:
+            self._report(scene.camera, strip.counter.see(scene.stamp_ns, scene.detections, None))
 
     def map(self, scene: FrameDetections, view: GroundView, is_pivoting: bool) -> str:
         """Returns what is wrong with the frame, if anything."""
@@ -80,6 +80,8 @@ class MapBuilder:
         if fault or is_pivoting:
             self.pause(view.camera)
             return "" if is_pivoting else fault
+        if detections.is_carried:  # its new ground is unseen, and its boxes are only estimates
+            return ""
         if (last := strip.last) and (
             last.ground is not ground or view.moved_m(last) > _MAX_STRIDE * ground.breadth_m
         ):

@@ -56,7 +56,9 @@ class SampleCollector:
         for plant in detections.newly_settled() if self._keeps_plants else ():
             picture = pipeline.cut(frame.pixels, plant.box)
             window = detections.window or FrameWindow(0, 0, *frame.pixels.shape[1::-1])
-            is_whole = pipeline.names_tiles or frame.is_photo or not _is_cut(window, plant.box)
+            is_whole = (
+                pipeline.detector.gives_tiles or frame.is_photo or not _is_cut(window, plant.box)
+            )
             if is_whole and self._repeats.is_new(picture):
                 index = int(np.argmax(detections.ids == plant.id))
                 outline = _outline_in_cut(frame, detections, index, pipeline)

@@ -131,7 +131,16 @@ class Bag(Source):
             raise BadImageError("its message is damaged")
         pixels, frame_id = decode_message(image), image.header.frame_id
         stamp_ns = max(0, stamp_ns_of(image.header) + self._offset_ns)
-        return Frame(pixels, index, stamp_ns, self.description, frame_id=frame_id, camera=camera)
+        is_last = index + 1 == self._bag.counts[record.topic]
+        return Frame(
+            pixels,
+            index,
+            stamp_ns,
+            self.description,
+            frame_id=frame_id,
+            camera=camera,
+            is_last=is_last,
+        )
 
     def _read_mounting(self) -> None:
         static = [topic for topic, name in self._transforms.items() if name == TF_STATIC]

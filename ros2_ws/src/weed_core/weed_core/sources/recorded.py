@@ -71,7 +71,8 @@ class Video(Source):
         if position_ns <= self._stamp_ns:  # a raw stream has no times of its own
             position_ns = self._stamp_ns + self.interval_ns
         self._stamp_ns = position_ns
-        return Frame(pixels, self._index, position_ns, self.description)
+        is_last = self._index + 1 == self.length
+        return Frame(pixels, self._index, position_ns, self.description, is_last=is_last)
 
     def close(self) -> None:
         self._capture.release()

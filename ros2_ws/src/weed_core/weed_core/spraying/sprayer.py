@@ -239,7 +239,8 @@ class Sprayer:
             view = GroundView(scene.stamp_ns, camera.ground, pose)
             camera.seen_ns, camera.fault = scene.stamp_ns, ""
             if not (scene.detections.is_still and camera.drawn):
-                self._remember().see(name, view, scene, polygons)
+                if not scene.detections.is_carried:  # whose newest ground has not been looked at
+                    self._remember().see(name, view, scene, polygons)
                 camera.drawn = view
             elif view.moved_m(camera.drawn) > _MAX_STILL_M:
                 camera.fault = f"{_BLIND} frozen or covered"

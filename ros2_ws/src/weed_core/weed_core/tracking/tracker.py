@@ -1,5 +1,6 @@
 """Following plants from frame to frame by the pictures alone."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -9,19 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.detection.detections import Boxes
-from weed_core.imaging.frame import Pixels
-from weed_core.tracking.matching import (
-    Corners,
-    Match,
-    Vector,
-    agreed_shift,
-    area,
-    guess_shifts,
-    match,
-    middle,
-    shared_area,
-)
+from weed_core.tracking.matching import Corners, Match, Vector, area, match, middle, shared_area
 from weed_core.tracking.motion import Motion, MotionMeter
+from weed_core.tracking.visibility import Thumbnail
 from weed_core.tracking.votes import Votes
 
 # Where the pictures do not show the shift, so many boxes, and this share of them, must.
@@ -77,7 +68,9 @@ class Sighting(NamedTuple):
 class TrackingResult(NamedTuple):
     sightings: list[Sighting]
     is_leap: bool  # the frames overlap too little for a second look at each plant
+    travel: float  # since the last update, as a share of the frame
     is_still: bool
+    is_measured: bool  # the pictures themselves show the shift from the frame before
     fault: str
 
 
@@ -88,25 +81,34 @@ class Tracker:
 
     def reset(self) -> None:
         self._meter: MotionMeter | None = None
-        self._shift: Vector = np.zeros(2)
+        self.step: Vector = np.zeros(2)  # of the newest frame from the one before
+        self.coasted: Vector = np.zeros(2)  # the shift since the last update
         self._clear_travel_px = 0.0  # since the last frame in which plants may have been hidden
         self.tracks: list[Track] = []
         self._corners: Corners = np.empty((0, 4))
 
+    def coast(self, thumbnail: Thumbnail, shift: Vector) -> bool:
+        """Passes a frame that has moved so far since the last update. Says whether it is still."""
+        assert self._meter
+        self.step, self.coasted = shift - self.coasted, shift
+        return self._meter.advance(thumbnail, self.step) and math.hypot(*self.step) < _MIN_SHIFT_PX
+
     def update(
-        self, pixels: Pixels, boxes: Boxes, roles: Sequence[str], is_clear: bool
+        self, thumbnail: Thumbnail, boxes: Boxes, roles: Sequence[str], is_clear: bool
     ) -> TrackingResult:
         """A new plant that is still coming into view is left out: it may be loose leaves yet."""
-        size = np.array(pixels.shape[1::-1], float)
+        size = np.array(thumbnail.size, float)
         present = np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]]).astype(float)
-        if self._meter is None or self._meter.shape != pixels.shape:
+        is_first = self._meter is None or self._meter.size != thumbnail.size
+        if is_first or self._meter is None:
             self.reset()
-            self._meter = MotionMeter(pixels)
-        motion = self._meter(pixels)
-        found = self._match(present, motion, size)
+            self._meter = MotionMeter(thumbnail)
+        motion = self._meter(thumbnail)
+        found = self._match(present, motion, thumbnail)
         if found is None:
             self.tracks, self._corners = [], np.empty((0, 4))
-        self._shift = shift = found.shift if found else np.zeros(2)
+        shift = found.shift if found else np.zeros(2)
+        self.step, self.coasted = shift - self.coasted * bool(found), np.zeros(2)
         self._corners += np.tile(shift, 2)
 
         seen = self._update(present, np.array(roles), found.pairs if found else [], size)
@@ -135,8 +137,10 @@ class Tracker:
                 sighting.track.id = next(self.ids)
         return TrackingResult(
             reported,
-            is_leap=found is None or bool((np.abs(shift) >= _LEAP * size).any()),
-            is_still=motion.is_still and not shift.any(),
+            is_leap=found is None or bool((np.abs(self.step) >= _LEAP * size).any()),
+            travel=float(np.abs(shift / size).max()),
+            is_still=motion.is_still and not self.step.any(),
+            is_measured=motion.is_sure and not is_first,
             fault=motion.fault,
         )
 
@@ -158,27 +162,32 @@ class Tracker:
             is_proven.append(track.evidence_px >= least or step < _MIN_SHIFT_PX)
         return is_proven
 
-    def _match(self, present: Corners, motion: Motion, size: Vector) -> Match | None:
+    def _match(self, present: Corners, motion: Motion, thumbnail: Thumbnail) -> Match | None:
         """None where this frame has nothing to do with the last."""
-        shift = np.array(motion.shift) if motion.is_sure else self._shift
-        best = match(self._corners, present, shift, size)
-        last = self._corners[[not track.misses for track in self.tracks]]
-        possible = min(len(last), len(present))
+        assert self._meter
+        size = np.array(thumbnail.size, float)
+
+        def fit(step: Vector) -> Match:
+            return match(self._corners, present, self.coasted + step, size)
+
+        best = fit(motion.shift if motion.is_sure else self.step)
+        possible = min(sum(not track.misses for track in self.tracks), len(present))
         if motion.is_still:
-            unmoved = match(self._corners, present, np.zeros(2), size)
+            unmoved = fit(np.zeros(2))
             best = best if best.overlap > unmoved.overlap + _MOVED_OVERLAP * possible else unmoved
         if best.overlap >= _CONVINCING_OVERLAP * possible and (motion.is_sure or possible != 1):
             return best
-        # The robot's own parts or shadow may have drawn the picture's shift to zero.
-        for guess in (self._shift, *guess_shifts(last, present)):
-            other = match(self._corners, present, guess, size)
+        if not motion.is_sure:
+            guesses = [motion.shift]
+        elif (np.abs(motion.shift) < thumbnail.scale).all():
+            # The robot's own parts or shadow may have drawn the picture's shift to zero.
+            guesses = [self.step, self._meter.shift_by_pattern()]
+        else:
+            return best
+        for other in map(fit, guesses):
             if other.overlap > best.overlap + 0.5 and _convinces(other, possible):
                 best = other
-        if motion.is_sure or _convinces(best, possible):
-            return best
-        # A jolt blurs the soil and changes the boxes, but leaves the plants in their pattern.
-        agreed = agreed_shift(last, present, size)
-        return None if agreed is None else match(self._corners, present, agreed, size)
+        return best if motion.is_sure or _convinces(best, possible) else None
 
     def _update(
         self, present: Corners, roles: Roles, pairs: list[tuple[int, int]], size: Vector

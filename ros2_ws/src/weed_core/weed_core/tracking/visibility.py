@@ -52,8 +52,10 @@ class Thumbnail:
         self._distinct = min(_SAMPLES, max(1, _EVENNESS * reduction))
         size = [_BLOCK_PX * side for side in self._blocks]
         sampled = cv2.resize(pixels, [_SAMPLES * s for s in size], interpolation=cv2.INTER_NEAREST)
-        self._sampled, self._samples = sampled, cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY)
-        self.levels: Levels = resize(self._samples, *size).astype(np.float32)
+        self.size, self.scale = (width, height), np.divide((width, height), size)  # of the frame
+        self._sampled, self.colours = sampled, resize(sampled, *size)
+        self.grey = cv2.cvtColor(self.colours, cv2.COLOR_BGR2GRAY)
+        self.levels: Levels = self.grey.astype(np.float32)
 
     @cached_property
     def detail(self) -> Levels:
@@ -94,7 +96,10 @@ class Thumbnail:
     def _noise(self) -> Levels:
         """At most this in each block of the thumbnail: sharp grain cannot be told from it."""
         step = math.ceil(_SAMPLES / self._distinct)
-        here, below = (self._samples[row :: 2 * _SAMPLES] for row in (0, step))
+        here, below = (
+            cv2.cvtColor(self._sampled[row :: 2 * _SAMPLES], cv2.COLOR_BGR2GRAY)
+            for row in (0, step)
+        )
         changes = cv2.absdiff(here, below), cv2.absdiff(here[:, step:], here[:, :-step])
         least = min(changes, key=lambda change: cv2.mean(change)[0]).astype(np.float32)
         means = cv2.resize(least, self._blocks, interpolation=cv2.INTER_AREA)

@@ -162,7 +162,7 @@ class ClassifierNode(FrameConsumer):
                 pipeline = self._load(settings)
                 for model in pipeline.detector.models:
                     model.try_out()
-                if self._run and pipeline.names_tiles != self._wanted.names_tiles:
+                if self._run and pipeline.detector.gives_tiles != self._wanted.detector.gives_tiles:
                     raise WeedscoutError("one run cannot hold both plants and tiles: restart")
                 self._pass_on(parameters)
                 self._wanted = pipeline

@@ -90,6 +90,7 @@ def detections_message(frame: Frame, detections: Detections) -> DetectionArray:
         tiles=detections.are_tiles,
         photo=frame.is_photo,
         still=detections.is_still,
+        carried=detections.is_carried,
         fault=detections.fault,
         cover=_cover_message(cover_grid(detections)),
     )
@@ -138,6 +139,7 @@ def frame_detections_of(message: DetectionArray) -> FrameDetections:
         frozenset(d.id for d in found if not d.settled),
         are_tiles=message.tiles,
         is_still=message.still,
+        is_carried=message.carried,
         fault=message.fault,
         window=FrameWindow(*map(int, message.window)) if any(message.window) else None,
     )

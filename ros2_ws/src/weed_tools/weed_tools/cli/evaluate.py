@@ -13,6 +13,7 @@ from weed_tools.cli.console import Problems, progress, say
 from weed_tools.cli.options import (
     BackendOption,
     EnhanceOption,
+    EveryFrameOption,
     FieldCropOption,
     FieldModelOption,
     JsonOption,
@@ -37,6 +38,7 @@ def evaluate(
     crop: FieldCropOption = None,
     sensitivity: SensitivityOption = SENSITIVITY,
     enhance: EnhanceOption = AUTO,
+    detect_every_frame: EveryFrameOption = False,
     drive: Annotated[
         bool, typer.Option("--drive", help="The frames are a drive, in name order: count it too.")
     ] = False,
@@ -70,7 +72,8 @@ def evaluate(
     from weed_tools.cli.evaluate_frames import evaluate_frames, evaluate_video
     from weed_tools.datasets.outlines import has_only_outlines
 
-    given = {"model": model, "crop": ",".join(crop or ()), "backend": backend}
+    given: dict[str, object] = {"model": model, "crop": ",".join(crop or ()), "backend": backend}
+    given |= {"detect_every_frame": detect_every_frame}
     settings = build(PipelineSettings, given | {"sensitivity": sensitivity, "enhance": enhance})
     if is_bag(data):
         if confusion:

@@ -53,7 +53,7 @@ def evaluate_bag(
     rig = read_rig(params)
     settings = replace(settings, mask=str(mask or rig.mask))
     pipelines = [Pipeline(replace(settings, model=model), say) for model in models]
-    if any(pipeline.names_tiles for pipeline in pipelines):
+    if any(pipeline.detector.gives_tiles for pipeline in pipelines):
         raise WeedscoutError("a tile model counts no plants; `scan` and `map` show its shares")
     bag = Bag(path, topics, rig.bag_stamp_offset_s, [*rig.extra_cameras] or None)
     problems = Problems()

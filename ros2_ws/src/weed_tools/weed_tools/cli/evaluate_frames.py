@@ -51,7 +51,7 @@ def evaluate_video(
 
 
 def plant_pipeline(settings: PipelineSettings, data: Path) -> Pipeline:
-    if (pipeline := Pipeline(settings, say)).names_tiles:
+    if (pipeline := Pipeline(settings, say)).detector.gives_tiles:
         raise WeedscoutError(f"{data} marks plants, and {settings.model} classifies tiles")
     return pipeline
 
@@ -89,7 +89,9 @@ def _held_out(data: Path) -> list[MarkedFrame]:
 def _as_drive(labelled: list[MarkedFrame], problems: Problems) -> Iterator[Frame]:
     photos = map_photos(read_photo, (frame.path for frame in labelled), problems.report)
     for index, (path, pixels) in enumerate(photos):
-        yield Frame(pixels, index, index * _FRAME_INTERVAL_NS, str(path))
+        yield Frame(
+            pixels, index, index * _FRAME_INTERVAL_NS, str(path), is_last=path == labelled[-1].path
+        )
 
 
 def _count(

@@ -20,6 +20,10 @@ FieldModelOption = Annotated[
 SensitivityOption = Annotated[
     float, typer.Option(help="From 0 to 1. Higher misses fewer plants, and finds more false ones.")
 ]
+EveryFrameOption = Annotated[
+    bool,
+    typer.Option("--detect-every-frame", help="Run the network on every frame of a drive."),
+]
 EnhanceOption = Annotated[
     str,
     typer.Option(metavar="METHOD", help="Before plants are detected: auto, none, msrecr or msrcr."),

@@ -18,6 +18,7 @@ from weed_tools.cli.console import Problems, progress, say
 from weed_tools.cli.options import (
     BackendOption,
     EnhanceOption,
+    EveryFrameOption,
     FieldCropOption,
     FieldModelOption,
     MaskOption,
@@ -43,6 +44,7 @@ def scan(
     frames: Annotated[Optional[int], typer.Option(min=1, help="Stop after this many.")] = None,
     sensitivity: SensitivityOption = SENSITIVITY,
     enhance: EnhanceOption = AUTO,
+    detect_every_frame: EveryFrameOption = False,
     min_plant_fraction: Annotated[
         float, typer.Option(help="The smallest box to report, as a share of the frame.")
     ] = MIN_PLANT_FRACTION,
@@ -104,6 +106,8 @@ def scan(
     given = {"model": model, "min_plant_fraction": min_plant_fraction, "tile_rows": tile_rows}
     given |= {"crop": ",".join(crop or ()), "watch": ",".join(watch or ())}
     given |= {"mask": str(mask or rig.mask), "sensitivity": sensitivity, "enhance": enhance}
+    # A carried frame's mask would show its newest ground as soil.
+    given |= {"detect_every_frame": detect_every_frame or masks}
     settings = build(PipelineSettings, given | {"backend": backend})
     pipelines = CameraPipelines(Pipeline(settings, say), rig)
     if out.exists() and not is_empty_folder(out):

@@ -20,6 +20,7 @@ from weed_core.imaging.frame import Frame, Pixels
 from weed_core.pipeline import PipelineSettings
 from weed_core.robot.node_settings import RecorderSettings
 from weed_core.tracking.motion import MotionMeter
+from weed_core.tracking.visibility import Thumbnail
 from weed_tools.doctor.findings import FAILURE, NOT_CHECKED, OK, WARNING, Finding
 from weed_tools.doctor.robot import Robot
 
@@ -97,7 +98,7 @@ def _focus(one: Pixels, other: Pixels) -> Finding:
 
 def focus_score(first: Pixels, second: Pixels) -> float | None:
     """From two frames in a row. None where noise, movement or bare ground hide the answer."""
-    motion = MotionMeter(first)(second)
+    motion = MotionMeter(Thumbnail(first))(Thumbnail(second))
     scale = min(1.0, math.sqrt(_PIXELS / (first.shape[0] * first.shape[1])))
     right, down = (round(scale * step) if motion.is_sure else 0 for step in motion.shift)
     one = _shared_part(first, scale, -right, -down)

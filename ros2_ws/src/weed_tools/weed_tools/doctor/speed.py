@@ -108,7 +108,7 @@ def _time_recording(robot: Robot, pipeline: Pipeline) -> Timing:
 
 
 def _rate(timing: Timing, frames: str, pipeline: Pipeline) -> Finding:
-    things = "tiles" if pipeline.names_tiles else "plants"
+    things = "tiles" if pipeline.detector.gives_tiles else "plants"
     message = (
         f"{timing.fps:.1f} frames a second with {pipeline.model.backend}, on {frames} "
         f"with {timing.plants_in_view:.0f} {things} in view"
