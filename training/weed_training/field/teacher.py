@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from timm.models import VisionTransformer
 from torch import Tensor
-from torch.nn.functional import interpolate, normalize
+from torch.nn.functional import normalize
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.detection.cell_classifier import CellDescriptions
@@ -16,7 +16,6 @@ from weed_training.network import Embedder
 from weed_training.segmenter.descent import fastest_precision
 
 TEACHER = "dinov2-small"
-_PIXELS_PER_PATCH = 10  # of the reduced photo
 _START_PX = 672  # which the usual patch sizes divide
 _AXES, _WEIGHT = 32, 2.0
 
@@ -45,13 +44,12 @@ def describe_with_teacher(
 
 def _patches(embedder: Embedder, photo: FieldPhoto) -> Tensor:
     backbone = embedder.backbone
-    rows, columns = (round(side / _PIXELS_PER_PATCH) for side in photo.plants.shape)
+    rows, columns = photo.cells.vegetation.shape
     height, width = np.multiply(backbone.patch_embed.patch_size, (rows, columns)).tolist()
     if backbone.patch_embed.img_size != (height, width):
         backbone.set_input_size((height, width))
     pixels = torch.from_numpy(resize(photo.read(), width, height))
     with fastest_precision():
         tokens = backbone.forward_features(embedder.normalised(pixels[None]))
-    grid = tokens[:, backbone.num_prefix_tokens :].float().mT.unflatten(2, (rows, columns))
-    cells = interpolate(normalize(grid), photo.cells.vegetation.shape, mode="bilinear")
-    return cells[0].permute(1, 2, 0).half().contiguous()
+    patches = normalize(tokens[0, backbone.num_prefix_tokens :].float())
+    return patches.unflatten(0, (rows, columns)).half()

@@ -10,7 +10,6 @@ import safetensors.torch
 import timm
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import interpolate
 
 from weed_core.common.files import write_atomically
 from weed_core.detection.segmenter import CELL_PX
@@ -35,10 +34,6 @@ def _block(inputs: int, outputs: int, kernel: int = 1) -> nn.Sequential:
     )
 
 
-def _doubled(maps: Tensor) -> Tensor:
-    return interpolate(maps, scale_factor=2.0)
-
-
 class Segmenter(nn.Module):
     def __init__(self, pretrained: bool = False) -> None:
         super().__init__()
@@ -49,6 +44,7 @@ class Segmenter(nn.Module):
         self.stride8, self.stride16 = encoder.blocks[1:3]
         # The last blocks cost a fifth of the time, and know about objects rather than leaves.
         self.stride32 = encoder.blocks[3][:3]
+        self.doubled: nn.Module = nn.Upsample(scale_factor=2.0)
         self.from32 = _block(128, 96)
         self.merge16 = _block(96, 64, 3)
         self.merge8 = _block(64, 64, 3)
@@ -79,9 +75,9 @@ class Segmenter(nn.Module):
         at4 = self.stride4(colours)
         at8 = self.stride8(at4)
         at16 = self.stride16(at8)
-        context = _doubled(self.merge16(at16 + _doubled(self.from32(self.stride32(at16)))))
+        context = self.doubled(self.merge16(at16 + self.doubled(self.from32(self.stride32(at16)))))
         parts = self.parts(torch.cat([self.merge8(at8 + context), context], dim=1))
-        cells = self.merge4(at4 + _doubled(self.from8(parts)))
+        cells = self.merge4(at4 + self.doubled(self.from8(parts)))
         return Maps(
             self.vegetation(torch.cat([cells, self.detail(colours)], dim=1)),
             self.layout(cells),

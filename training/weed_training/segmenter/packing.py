@@ -14,6 +14,7 @@ from torch.nn.functional import pad
 
 from weed_core.detection.segmenter import CELL_PX
 from weed_core.imaging.frame import Pixels
+from weed_core.inference.dequantise import replace_nodes
 from weed_core.inference.network import FRAME_OUTPUTS, INPUT_NAME
 from weed_training.export.graph import OPSET
 from weed_training.export.quantise import quantise
@@ -48,6 +49,17 @@ class _WideStem(nn.Module):
         return pairs.reshape(1, pairs.shape[1], -1, self.filters).permute(0, 3, 1, 2)
 
 
+class _Doubled(nn.Module):
+    """ONNX Runtime resizes byte by byte, but gathers whole cells and rows."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        cells = maps.permute(0, 2, 3, 1)
+        for axis in (2, 1):
+            places = torch.arange(cells.shape[axis])[:, None].expand(-1, 2).flatten()
+            cells = cells.index_select(axis, places)
+        return cells.permute(0, 3, 1, 2)
+
+
 class _Deployed(nn.Module):
     """The same numbers as the network gives, with the channels last."""
 
@@ -59,6 +71,7 @@ class _Deployed(nn.Module):
         assert isinstance(stem, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
         assert isinstance(first, nn.Conv2d)
         network.stride4 = nn.Sequential(_WideStem(stem, norm), blocks)
+        network.doubled = _Doubled()
         detail = first.weight.detach().permute(0, 3, 1, 2)  # out, x, colour, y
         network.detail[0] = _convolution(detail.flatten(1, 2)[..., None], (CELL_PX, 1), (0, 0))
 
@@ -75,8 +88,17 @@ class _Deployed(nn.Module):
 def pack(network: Segmenter, pictures: Sequence[Pixels]) -> bytes:
     """`pictures` set INT8's ranges."""
     return quantise(
-        float_graph(network), [picture[None] for picture in pictures], also=["Resize", "Concat"]
+        float_graph(network), [picture[None] for picture in pictures], also=["Gather", "Concat"]
     )
+
+
+def _pad_in_convolution(graph: onnx.GraphProto) -> None:
+    """Torch pads both sides alike or apart from the convolution, and that would be in floats."""
+    (padding,) = (node for node in graph.node if node.op_type == "Pad")
+    (stem,) = (node for node in graph.node if padding.output[0] in node.input)
+    stem.input[0] = padding.input[0]
+    next(about for about in stem.attribute if about.name == "pads").ints[:] = 1, 1, 1, 0
+    replace_nodes(graph, [node for node in graph.node if node != padding])
 
 
 @torch.no_grad()
@@ -94,12 +116,12 @@ def float_graph(network: Segmenter) -> bytes:
             output_names=ports[1:],
             dynamic_axes={port: {1: f"{port}_rows", 2: f"{port}_columns"} for port in ports},
         )
-        # Folding the constants lets the first convolution do its own padding, in bytes.
         options = onnxruntime.SessionOptions()
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
         options.optimized_model_filepath = str(folded := Path(scratch, "folded.onnx"))
         onnxruntime.InferenceSession(traced, options, ["CPUExecutionProvider"])
         model = onnx.load(folded)
+    _pad_in_convolution(model.graph)
     # It also lists every operator set that it knows, though no node is from them.
     del model.opset_import[:]
     model.opset_import.add(domain="", version=OPSET)

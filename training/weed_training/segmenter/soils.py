@@ -64,7 +64,9 @@ def with_algae(soil: Pixels, strength: float, rng: np.random.Generator) -> Pixel
     """Green stains, which unlike leaves have no edge and keep the ground's grain."""
     side = len(soil)
     stains = clouds(side, log_uniform(3, 25, rng), rng) + 0.6 * clouds(side, 90, rng)
-    tint = 200 - (np.clip(stains / 2, 0, 1) * strength)[..., None] * np.float32([130, 10, 90])
+    tint = 200 - (np.clip(stains / 2, 0, 1) * strength)[..., None] * np.array(
+        [130, 10, 90], np.float32
+    )
     return cv2.multiply(soil, tint.astype(np.uint8), scale=1 / 200)
 
 

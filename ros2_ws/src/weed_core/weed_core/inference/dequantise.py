@@ -19,9 +19,10 @@ def dequantise(model: onnx.ModelProto) -> None:
     """
     graph = model.graph
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
+    rounded = {node.output[0] for node in graph.node if node.op_type == _QUANTISE}
     nodes = []
 
-    def store(name: str, values: NDArray[np.floating]) -> str:
+    def store(name: str, values: NDArray[np.generic]) -> str:
         graph.initializer.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
         return name
 
@@ -41,6 +42,13 @@ def dequantise(model: onnx.ModelProto) -> None:
             weights = stored[source].astype(float)
             shape = [-1 if i == axis % weights.ndim else 1 for i in range(weights.ndim)]
             store(result, (weights - zero.reshape(shape)) * scale.reshape(shape))
+        elif source not in rounded:  # the pixels
+            floats, centred = f"{result}/floats", f"{result}/centred"
+            nodes += [
+                helper.make_node("Cast", [source], [floats], to=onnx.TensorProto.FLOAT),
+                helper.make_node("Sub", [floats, store(f"{result}/zero", zero)], [centred]),
+                helper.make_node("Mul", [centred, store(f"{result}/scale", scale)], [result]),
+            ]
         else:
             nodes.append(helper.make_node("Identity", [source], [result]))
     replace_nodes(graph, nodes)
