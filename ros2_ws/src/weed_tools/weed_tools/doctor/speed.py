@@ -63,7 +63,8 @@ def check_speed(robot: Robot) -> Iterator[Finding]:
     if robot.measured("is_recording"):
         timings.append(_time_recording(robot, pipeline))
         yield _rate(timings[1], "your recording", pipeline)
-    yield _safe_speed(robot, view, max(timing.slow_frame_s for timing in timings), assumed)
+    frame_s = max(timing.slow_frame_s for timing in timings) * (1 + len(robot.extra_cameras))
+    yield _safe_speed(robot, view, frame_s, assumed)
     if watts:
         values = {"watts": statistics.fmean(watts), "peak_watts": max(watts)}
         message = "{watts:.1f} W at that rate, and {peak_watts:.1f} W at most".format(**values)
@@ -101,7 +102,7 @@ def _drive_at_the_limit(
 def _time_recording(robot: Robot, pipeline: Pipeline) -> Timing:
     with closing(source := open_camera(robot)):
         frames = read_frames(source, lambda _: None, threading.Event())
-        kept = held(islice(frames, _RECORDED_FRAMES))
+        kept = held(islice((f for f in frames if f.camera == robot.camera), _RECORDED_FRAMES))
     name = robot[CameraSettings].calibration
     rig = Rig(robot[Mounting], read_calibration(name) if name else None).or_else(source.mounting)
     return time_drive(kept, pipeline, rig, robot[RecordingSettings])
