@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks.spraying DATA [LENGTH_M]
+"""Usage: python -m benchmarks.spraying DATA [LENGTH_M [FIRST_SEED]]
 
 Sprays simulated drives over the plants of DATA/maize/val, with slipping tracks, RTK and 50 ms
 valves: as fallow with no teaching, and with a model that is taught from DATA/maize/train.
@@ -39,11 +39,17 @@ from weed_tools.export.application import applications_of
 
 _CROP, _PHOTOS_PER_CLASS, _LENGTH_M = "Maize", 20, 16.0
 _DRIVES = {
-    "0.3 m/s, curves": DriveSettings(seed=1, speed_m_s=0.3, curve_deg_m=15, fps=10),
-    "1 m/s": DriveSettings(seed=2, speed_m_s=1),
-    "2 m/s, curves": DriveSettings(seed=3, speed_m_s=2, curve_deg_m=15),
-    "0.3 to 2 m/s, curves": DriveSettings(seed=4, speed_m_s=2, slowest_m_s=0.3, curve_deg_m=15),
+    "0.3 m/s, curves": DriveSettings(speed_m_s=0.3, curve_deg_m=15, fps=10),
+    "1 m/s": DriveSettings(speed_m_s=1),
+    "2 m/s, curves": DriveSettings(speed_m_s=2, curve_deg_m=15),
+    "0.3 to 2 m/s, curves": DriveSettings(speed_m_s=2, slowest_m_s=0.3, curve_deg_m=15),
 }
+# Twice the nozzles on the same boom. Fewer weeds then share one with the crop's buffer.
+_FINE_BOOM = replace(
+    BOOM,
+    nozzles_left_m=", ".join(f"{left_m:.4f}" for left_m in 0.02 + 0.046 * np.arange(-7.5, 8)),
+    nozzle_widths_m="0.0461",
+)
 _MIN_COVERED, _MIN_EDGES, _EDGE_M, _MAX_AREA_RATIO = 0.98, 0.95, 0.02, 1.25
 
 
@@ -52,12 +58,16 @@ class _Witness(SprayReplay):
 
     def __init__(self, drive: DriveSettings, truth: TrueGeometry) -> None:
         super().__init__(BOOM, Rig(MOUNTING))
+        self.fine = SprayReplay(_FINE_BOOM, Rig(MOUNTING))
         ground_m = Optics(drive.width, drive.height, MOUNTING).ground_m
         self._ground, self._truth = ground_m[..., 0] + 1j * ground_m[..., 1], truth
         self._plants: dict[int, tuple[str, Any]] = {}
 
     def add(self, frame: Frame, detections: Detections) -> None:
         super().add(frame, detections)
+        self.fine.add(frame, detections)
+        if detections.is_carried:
+            return
         for index, (number, _, role, _, (_, top, _, height)) in enumerate(detections):
             shape = self._plants.get(number, ("", None))[1]
             if shape is None or top + height < len(self._ground) - 1:  # it has not begun to leave
@@ -74,26 +84,37 @@ class _Witness(SprayReplay):
 
 
 def run(photos: list[Path]) -> bool:
-    return spray_drives(DATA, _LENGTH_M)
+    return spray_drives(DATA)
 
 
-def spray_drives(data: Path, length_m: float) -> bool:
+def spray_drives(data: Path, length_m: float = _LENGTH_M, first_seed: float = 1) -> bool:
     stock, met, ends = photo_stock(data / "maize" / "val", [_CROP]), [], []
     fallow = replace(stock, crops=stock.weeds)
-    titles = "Weeds", "Covered %", "Clear of crop", "Covered %", "Edges", "Within 2 cm %"
+    titles: tuple[str, ...] = (
+        "Weeds",
+        "Covered %",
+        "Clear of crop",
+        "Covered %",
+        "Ideal %",
+        "16 nozzles %",
+    )
+    titles += "Edges", "Within 2 cm %"
     print_header("Against its own detections", *titles, "Of ideal edges %", "Area / least")
     with tempfile.TemporaryDirectory() as scratch:
         fields = {"fallow": (fallow, PipelineSettings(crop="none"))}
         fields["taught"] = stock, PipelineSettings(_teach(data, Path(scratch)))
         for field, (plants, settings) in fields.items():
-            for title, drive in _DRIVES.items():
-                drive = replace(drive, length_m=length_m / (2 if drive.speed_m_s < 1 else 1))
+            for seed, (title, drive) in enumerate(_DRIVES.items(), int(first_seed)):
+                way_m = length_m / (2 if drive.speed_m_s < 1 else 1)
+                drive = replace(drive, seed=seed, length_m=way_m)
                 simulate_drive(bag := Path(scratch, "bag"), drive, plants)
-                aim, end = _spray(bag, drive, settings)
+                aim, fine, end = _spray(bag, drive, settings)
                 shutil.rmtree(bag)
                 near = float((aim.edge_errors_m <= _EDGE_M).mean())
                 row = [aim.weeds, 100 * aim.covered, aim.clear_weeds, 100 * aim.clear_covered]
                 row += [
+                    100 * aim.clear_ideal,
+                    100 * fine.clear_covered,
                     len(aim.edge_errors_m),
                     100 * near,
                     100 * (aim.ideal_errors_m <= _EDGE_M).mean(),
@@ -119,7 +140,7 @@ def _teach(data: Path, folder: Path) -> str:
     return str(folder / "taught.onnx")
 
 
-def _spray(path: Path, drive: DriveSettings, settings: PipelineSettings) -> tuple[Any, Any]:
+def _spray(path: Path, drive: DriveSettings, settings: PipelineSettings) -> tuple[Any, Any, Any]:
     truth = TrueGeometry.read(path / GEOMETRY_FILE)
     replay, frames = (
         _Witness(drive, truth),
@@ -127,13 +148,16 @@ def _spray(path: Path, drive: DriveSettings, settings: PipelineSettings) -> tupl
     )
     (mapped,) = map_frames(frames, [Pipeline(settings)], Rig(MOUNTING), replay)
     shapes = replay.shapes(True), replay.shapes(False)
-    aim = score(BOOM, replay.sprayer.boom, replay.valves.flowing, truth, *shapes)
+    aim, fine = (
+        score(each.sprayer.settings, each.sprayer.boom, each.valves.flowing, truth, *shapes)
+        for each in (replay, replay.fine)
+    )
     end = describe_spraying(applications_of(mapped.field)[0]) | score_by_geometry(replay, truth)
-    return aim, end
+    return aim, fine, end
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (2, 3):
+    if len(sys.argv) not in (2, 3, 4):
         sys.exit(__doc__)
-    is_met = spray_drives(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else _LENGTH_M)
+    is_met = spray_drives(Path(sys.argv[1]), *map(float, sys.argv[2:]))
     sys.exit(0 if is_met else "A target was missed.")

@@ -157,6 +157,7 @@ class Scores(NamedTuple):
     covered: float  # the share of those that are at least nine tenths wet
     clear_weeds: int  # within the boom and outside the buffer, if only just beside it
     clear_covered: float
+    clear_ideal: float  # the share of those that the ideal sprayer covers
     edge_errors_m: np.ndarray  # from each pulse's edges to the nearest ideal ones
     ideal_errors_m: np.ndarray  # the other way, so that pulses which are missing count
     area_ratio: float
@@ -188,13 +189,15 @@ def score(settings, boom, flowing, truth, weeds, crops):
     areas_m2 = shapely.area(weeds)
     is_covered = areas_within(weeds, wet) >= 0.9 * areas_m2
     is_within = areas_within(weeds, swept(boom, truth)) >= 0.999 * areas_m2
-    is_possible = is_within & (areas_within(weeds, least) >= 0.999 * areas_m2)
+    ideal_shares = areas_within(weeds, least) / areas_m2
+    is_possible = is_within & (ideal_shares >= 0.999)
     is_within[crop_tree.query(weeds, "dwithin", settings.crop_buffer_m)[0]] = False
     return Scores(
         int(is_possible.sum()),
         is_covered[is_possible].mean(),
         int(is_within.sum()),
         is_covered[is_within].mean(),
+        (ideal_shares[is_within] >= 0.9).mean(),
         np.array(errors_m),
         np.array(ideal_errors_m),
         shapely.area(wet).sum() / shapely.area(least).sum(),
