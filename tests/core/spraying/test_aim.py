@@ -13,6 +13,8 @@ from weed_core.mapping.cover import CoverGrid
 from weed_sim.valves import SimulatedValves
 from weed_tools.evaluation.liquid import shapes_of
 
+EXACT = {"length_m": 1.6, "exact_poses": True}
+
 
 def scores_of(drive):
     truth, sprayer = drive.truth, drive.sprayer
@@ -108,23 +110,23 @@ def overlooking(drive, plant, from_s):
 
 
 def test_a_weed_that_later_frames_miss_is_sprayed():
-    drive = overlooking(SprayedDrive([disc(1.2, 0.14)], length_m=1.6), 0, from_s=0.5)
+    drive = overlooking(SprayedDrive([disc(1.2, 0.14)], **EXACT), 0, from_s=0.5)
     assert drive.run().wet_shares() == [1]
     assert drive.outcomes() == {0: spray_report.SPRAYED}
 
 
-@pytest.mark.parametrize(("role", "share"), [("crop", 0), ("unknown", 1)])
-def test_crop_that_later_frames_take_for_part_of_a_weed_stays_dry(role, share):
+@pytest.mark.parametrize("role", ["crop", "unknown"])
+def test_a_plant_that_later_frames_take_for_part_of_a_weed_stays_dry(role):
     drive = SprayedDrive([disc(1.2, 0, role=role), mat(1, 1.4, 0.2)], length_m=1.6)
-    assert overlooking(drive, 0, from_s=0.5).run().wet_shares()[0] == share
+    assert overlooking(drive, 0, from_s=0.5).run().wet_shares()[0] == 0
 
 
 def test_the_first_weed_is_sprayed_a_tenth_of_a_second_after_the_odometry_starts():
-    assert SprayedDrive([disc(0.42, 0.14)], length_m=1, speed_m_s=2).run().wet_shares() == [1]
+    assert SprayedDrive([disc(0.39, 0.14, 0.02)], length_m=1, speed_m_s=2).run().wet_shares() == [1]
 
 
 def test_what_two_cameras_see_is_reported_once_and_spared_if_either_says_crop():
-    drive = SprayedDrive([disc(1.2, 0.14), disc(1.2, -0.2, role="crop")], length_m=1.6)
+    drive = SprayedDrive([disc(1.2, 0.14), disc(1.2, -0.2, role="crop")], **EXACT)
     see = drive.sprayer.see
 
     def see_twice(name, ground, scene, polygons):
@@ -148,7 +150,11 @@ def test_a_second_pass_sprays_again():
 
 
 def test_staggered_nozzles_each_keep_their_own_time():
-    boom = {"nozzles_left_m": "-0.1, 0.1", "nozzles_forward_m": "0, -0.2", "nozzle_widths_m": "0.2"}
+    boom = {
+        "nozzles_left_m": "-0.1, 0.1",
+        "nozzles_forward_m": "-0.1, -0.3",
+        "nozzle_widths_m": "0.2",
+    }
     plants = [disc(1.2, -0.1), disc(1.4, 0.1)]
     drive = SprayedDrive(plants, replace(BOOM, **boom), length_m=2, speed_m_s=2).run()
     assert drive.wet_shares() == [1, 1]

@@ -12,8 +12,10 @@ from tests.support.spraying import BOOM, GROUND, SprayedDrive, area_file, disc, 
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.settings import build
 from weed_core.mapping import spray_report
+from weed_core.spraying.geometry import judge_geometry
 from weed_core.spraying.settings import SprayerSettings, boom_of
 from weed_core.spraying.sprayer import Sprayer
+from weed_core.tracking.keyframes import MAX_NEW_GROUND, MAX_WAIT_S
 from weed_sim.valves import SimulatedValves
 
 FAST = {"length_m": 1.6, "speed_m_s": 2}
@@ -55,14 +57,37 @@ def test_a_plain_receiver_keeps_metres_from_a_zone(tmp_path):
 
 
 def test_a_geometry_that_is_too_short_is_refused_with_its_speed():
-    drive = SprayedDrive([disc(1.2, 0)], replace(BOOM, nozzles_forward_m="0.4"), **FAST).run()
+    drive = SprayedDrive([disc(1.2, 0)], replace(BOOM, nozzles_forward_m="0.25"), **FAST).run()
     assert not any(drive.valves.switched_on)
     with pytest.raises(WeedscoutError, match=r"above 1\.\d\d m/s the nozzles arrive before"):
         drive.sprayer.arm()
 
 
+def test_the_top_speed_allows_for_the_wait_for_a_keyframe():
+    """The view reaches from 0.354 to 0.927 m, and a decision takes up to 0.32 s."""
+
+    def top_m_s(forward_m):
+        settings = replace(BOOM, nozzles_forward_m=str(forward_m))
+        return judge_geometry(settings, boom_of(settings), [GROUND])[0]
+
+    room_m = 0.927 - 0.573 / 4 - BOOM.crop_buffer_m
+    assert top_m_s(0) == pytest.approx((room_m - MAX_NEW_GROUND * 0.573) / 0.32, abs=0.01)
+    assert top_m_s(0.6) == pytest.approx((room_m - 0.6) / (0.32 + MAX_WAIT_S), abs=0.01)
+
+
+@pytest.mark.parametrize(("is_still", "reason"), [(False, ""), (True, "frozen")])
+def test_carried_frames_keep_the_valves_working_but_show_no_new_ground(is_still, reason):
+    drive = SprayedDrive([mat(0.5, 5)], length_m=3, speed_m_s=2).run(until_s=0.4)
+    sprayer = drive.sprayer
+    sprayer.see = lambda name, _, scene, __: sprayer.see_carried(name, scene.stamp_ns, is_still)
+    closed_because = drive.run(until_s=1.3).sprayer.closed_because
+    assert reason in closed_because and bool(closed_because) == is_still
+    is_wet = [shapely.contains_xy(drive.wet, x_m, 0).any() for x_m in (1.5, 1.9)]
+    assert is_wet == [not is_still, False]
+
+
 def test_driving_faster_than_the_geometry_allows_closes_the_valves():
-    settings = replace(BOOM, nozzles_forward_m="0.4", top_speed_m_s=1.0)
+    settings = replace(BOOM, nozzles_forward_m="0.25", top_speed_m_s=1.0)
     drive = SprayedDrive([disc(1.2, 0)], settings, **FAST).run()
     assert not any(drive.valves.switched_on)
     assert drive.outcomes()[0].startswith("faster than the 1.")

@@ -27,7 +27,7 @@ MOUNTING = Mounting(
 # Unevenly spaced, as nozzles may be.
 BOOM = SprayerSettings(
     nozzles_left_m="-0.3, -0.2, -0.11, -0.03, 0.05, 0.14, 0.24, 0.34",
-    nozzles_forward_m="0.0",
+    nozzles_forward_m="-0.1",
     nozzle_widths_m="0.1, 0.1, 0.08, 0.08, 0.08, 0.1, 0.1, 0.1",
     nozzle_flow_l_min=0.2,
     max_frame_age_s=0.25,

@@ -176,14 +176,13 @@ class GroundMemory:
     def _keep_overlooked(self, before: Owners, owners: Owners, shown: list[int]) -> None:
         """Puts back the plants that this frame lacks, as one in which the detector missed them.
 
-        A plant gives way if most of it is another detection now, but the crop never to a weed.
+        One gives way if most of it is something else now, but a spared one never to a weed.
         """
         cells = np.flatnonzero(before >= _NUMBERS.start)
         numbers, successors = before.take(cells), owners.take(cells)
-        crops = {plant.number for plant in self._plants.values() if plant.role == CROP}
         for number in set(np.unique(numbers).tolist()).difference(shown):
             own, now = cells[is_own := numbers == number], successors[is_own]
-            is_free = self._bits[now] != SPARED if number in crops else now == 0
+            is_free = self._bits[now] != SPARED if self._bits[number] == SPARED else now == 0
             if is_free.mean() > 0.5 and self._noted_m[number] >= self._valid_from_m:
                 owners.put(own[is_free], number)
 
@@ -292,7 +291,7 @@ class GroundMemory:
             raster[new] = kept
 
     def _cells(self, points: Points) -> Points:
-        return (points - self._origin) / self.cell_m
+        return (points - self._origin) * (1 / self.cell_m)  # complex division is slow
 
     def _window(self, points: Points, border_m: float) -> tuple[Window, complex]:
         """The part of the raster around the points, and its first column and row."""

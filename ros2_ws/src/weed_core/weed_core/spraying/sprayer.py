@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,15 +42,19 @@ _MAX_STILL_M, _MAX_WAITING_FRAMES = 0.04, 100
 Polygons = Sequence[Sequence[Polygon]]
 
 
+class _Waiting(NamedTuple):
+    stamp_ns: int
+    is_still: bool
+    plants: tuple[FrameDetections, Polygons] | None = None  # of a keyframe
+
+
 @dataclass
 class _Camera:
     ground: GroundProjector | str = ""
     fault: str = ""  # of its newest frame
     seen_ns: int | None = None  # of the newest frame that has met its pose
     drawn: GroundView | None = None
-    waiting: deque[tuple[FrameDetections, Polygons]] = field(
-        default_factory=lambda: deque(maxlen=_MAX_WAITING_FRAMES)
-    )
+    waiting: deque[_Waiting] = field(default_factory=lambda: deque(maxlen=_MAX_WAITING_FRAMES))
 
 
 class Sprayer:
@@ -130,7 +134,7 @@ class Sprayer:
     def see(
         self, name: str, ground: GroundProjector | str, scene: FrameDetections, polygons: Polygons
     ) -> None:
-        """A frame of the camera `name`, with each detection's outline.
+        """A keyframe of the camera `name`, with each detection's outline.
 
         `ground` may instead say why there is no projector.
         """
@@ -144,7 +148,13 @@ class Sprayer:
             camera.fault = PAUSED if fault == PAUSED else f"{_BLIND} {fault}"
             camera.waiting.clear()
         else:
-            camera.waiting.append((scene, polygons))
+            is_still = scene.detections.is_still
+            camera.waiting.append(_Waiting(scene.stamp_ns, is_still, (scene, polygons)))
+
+    def see_carried(self, name: str, stamp_ns: int, is_still: bool) -> None:
+        """A frame between keyframes says only that the camera works: no new ground is seen."""
+        if camera := self._cameras.get(name):
+            camera.waiting.append(_Waiting(stamp_ns, is_still))
 
     def tick(self, stamp_ns: int) -> None:
         self._stamp_ns = stamp_ns = stamp_ns // SLOT_NS * SLOT_NS
@@ -232,15 +242,15 @@ class Sprayer:
 
     def _draw_frames(self, name: str, camera: _Camera) -> None:
         """Each waits for the odometry to reach its stamp."""
-        while camera.waiting and camera.waiting[0][0].stamp_ns <= (self._odometry.newest_ns or 0):
-            scene, polygons = camera.waiting.popleft()
-            if not (pose := self._odometry.at(scene.stamp_ns)) or isinstance(camera.ground, str):
+        while camera.waiting and camera.waiting[0].stamp_ns <= (self._odometry.newest_ns or 0):
+            stamp_ns, is_still, plants = camera.waiting.popleft()
+            if not (pose := self._odometry.at(stamp_ns)) or isinstance(camera.ground, str):
                 continue
-            view = GroundView(scene.stamp_ns, camera.ground, pose)
-            camera.seen_ns, camera.fault = scene.stamp_ns, ""
-            if not (scene.detections.is_still and camera.drawn):
-                if not scene.detections.is_carried:  # whose newest ground has not been looked at
-                    self._remember().see(name, view, scene, polygons)
+            view = GroundView(stamp_ns, camera.ground, pose)
+            camera.seen_ns, camera.fault = stamp_ns, ""
+            if not (is_still and camera.drawn):
+                if plants:
+                    self._remember().see(name, view, *plants)
                 camera.drawn = view
             elif view.moved_m(camera.drawn) > _MAX_STILL_M:
                 camera.fault = f"{_BLIND} frozen or covered"

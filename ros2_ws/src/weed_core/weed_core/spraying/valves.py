@@ -47,5 +47,7 @@ class Valves(ABC):
 
 def pulses_in(slots: Slots) -> list[tuple[int, int, int]]:
     """Each run of true slots: its nozzle, its first slot, and the slot after its last."""
-    nozzles, edges = np.nonzero(np.diff(slots, prepend=False, append=False))
+    padded = np.zeros((len(slots), slots.shape[1] + 2), bool)
+    padded[:, 1:-1] = slots
+    nozzles, edges = np.nonzero(padded[:, 1:] != padded[:, :-1])
     return list(zip(nozzles[::2].tolist(), edges[::2].tolist(), edges[1::2].tolist(), strict=True))

@@ -58,12 +58,14 @@ class SprayerNode(WorkerNode):
             threading.Lock(),
         )
         self._finders = {camera: GroundFinder() for camera in channel.cameras}
-        self._odometry_frame = self._session = ""
+        self._odometry_frame = ""
+        self._sessions: dict[str, str] = {}  # of each camera's classifier
         self._unpaired: dict[tuple[str, int], dict[type, Any]] = {}  # by camera and stamp
         self._reports = self.create_publisher(Spraying, topics.SPRAYING, RESULTS_DEPTH)
-        self._listen(RunRequest, topics.RUN_REQUEST, self._note_session, LATCHED)
         for camera, finder in self._finders.items():
             own, pair = partial(under, camera), partial(self._pair, camera)
+            note_session = partial(self._note_session, camera)
+            self._listen(RunRequest, own(topics.RUN_REQUEST), note_session, LATCHED)
             self._listen(Mounting, own(topics.MOUNTING), partial(self._mount, camera), LATCHED)
             self._listen(CameraInfo, own(topics.CALIBRATION), finder.calibrate, LATCHED)
             self._listen(DetectionArray, own(topics.DETECTIONS_TOPIC), pair, RESULTS_DEPTH)
@@ -144,10 +146,10 @@ class SprayerNode(WorkerNode):
     def _listen(self, kind: type, topic: str, handle: Callable[[Any], None], qos: Any) -> None:
         self.create_subscription(kind, topic, self._locked(handle), qos)
 
-    def _note_session(self, message: RunRequest) -> None:
+    def _note_session(self, camera: str, message: RunRequest) -> None:
         """A classifier that has restarted gives other plants the same ids."""
-        if message.session != self._session:
-            self._session = message.session
+        if message.session != self._sessions.get(camera):
+            self._sessions[camera] = message.session
             self._sprayer.forget_ground()
 
     def _mount(self, camera: str, message: Mounting) -> None:
@@ -162,6 +164,11 @@ class SprayerNode(WorkerNode):
 
     def _pair(self, camera: str, message: DetectionArray | OutlineArray) -> None:
         stamp_ns = topics.stamp_ns_of(message.header)
+        if isinstance(message, DetectionArray) and message.carried:
+            self._unpaired.pop((camera, stamp_ns), None)
+            self._sprayer.see_carried(camera, stamp_ns, message.still)
+            self.health.count_frame((self.now_ns() - stamp_ns) / 1e9)
+            return
         pair = self._unpaired.setdefault((camera, stamp_ns), {})
         pair[type(message)] = message
         if len(pair) == 2:

@@ -55,10 +55,15 @@ class SprayReplay:
             elif topic in (topics.ODOMETRY, topics.FIX):
                 arrival_ns = topics.stamp_ns_of(message.header) + MESSAGE_LATENCY_NS
                 self._clock.at(arrival_ns, partial(self.sprayer.receive, topic, message))
-        scene = scene_of(frame, detections)
-        ground = self._finders[frame.camera].fit(scene.size, detections.window)
-        polygons = [detections.polygons(index) for index in range(len(detections))]
-        see = partial(self.sprayer.see, frame.camera, ground, scene, polygons)
+        if detections.is_carried:
+            see = partial(
+                self.sprayer.see_carried, frame.camera, frame.stamp_ns, detections.is_still
+            )
+        else:
+            scene = scene_of(frame, detections)
+            ground = self._finders[frame.camera].fit(scene.size, detections.window)
+            polygons = [detections.polygons(index) for index in range(len(detections))]
+            see = partial(self.sprayer.see, frame.camera, ground, scene, polygons)
         self._clock.at(frame.stamp_ns + FRAME_LATENCY_NS, see)
         self._clock.run_until(frame.stamp_ns)
 
