@@ -1,116 +1,178 @@
-"""The whole ROS graph on a 1080p drive at 60 fps, seen from another process.
+"""Usage: python -m benchmarks.graph [ROW ...]
 
-Nothing waits for anything. The run is saved, and the board, the radio, odometry and GNSS are on.
+The whole ROS graph on a drive at 1 m/s, seen from another process. Nothing waits for anything.
+The model is taught, the run is saved, and the sprayer, board, radio, odometry and GNSS are on.
 """
 
+import json
+import re
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from nav_msgs.msg import Odometry
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import Image, NavSatFix
-from weed_msgs.msg import DetectionArray, LinkStatus, Plant
+from std_srvs.srv import SetBool
+from weed_msgs.msg import DetectionArray, LinkStatus, Plant, ValveSchedule
 
 from benchmarks.measure import as_frame, print_header, print_row, resident_mb
+from benchmarks.real_camera import SPEED_M_S, VIEW_M
+from benchmarks.taught import taught_model
 from tests.support.calibration import plain_lens_yaml
-from tests.support.data import ROOT
+from tests.support.data import DATA, ROOT
 from tests.support.graph import Graph, Process
-from weed_core.common.topics import stamp_ns_of
+from weed_core.common import topics
+from weed_core.common.cameras import FIRST_CAMERA, under
 from weed_core.detection.opening import detect_plants
 from weed_core.geometry.plane import LocalPlane
+from weed_core.imaging.photos import find_photos
 from weed_core.telemetry.keys import key_text, new_key
+from weed_sim.scene import BOOM
 
-_WIDTH, _HEIGHT, _FPS, _PLANTS = 1920, 1080, 60, 15
-_WARM_UP_S, _SECONDS = 4, 20
-_MAX_LOST_SHARE, _MAX_DELAY_MS, _MAX_MB, _MAX_IDLE_SHARE = 0.001, 15, 350, 0.02
-_STRIP_FRAMES = 4
-# The simulated camera moves half a frame a second, and this lens shows 2 m from 2 m up.
-_SPEED_M_S, _CAMERA_HEIGHT_M = 1.0, 2.0
+_FULL_HD, _HD, _PLANTS = (1920, 1080), (1280, 720), 15
+_WARM_UP_S, _SECONDS = 2, 10
+_MAX_DELAY_MS, _MAX_MB, _MAX_IDLE_SHARE = 15, 400, 0.02
+_STRIP_FRAMES, _CANDIDATES = 4, 12
+_SECOND_CAMERA, _IDLE = "left", "idle"
+_SPRAYER = {"valves": "topic", "camera_forward_m": 1.0} | {
+    name: getattr(BOOM, name) for name in ("nozzles_left_m", "nozzles_forward_m", "nozzle_widths_m")
+}
 
 
-def strip_of(photos: list[Path]) -> Any:
+class _Setup(NamedTuple):
+    size: tuple[int, int]
+    fps: int
+    cameras: tuple[str, ...] = (FIRST_CAMERA,)
+    composed: bool = True
+    has_viewer: bool = False  # of weeds/image_annotated
+    max_delay_ms: float = np.inf
+
+
+_SETUPS = {
+    "1080p60": _Setup(_FULL_HD, 60, max_delay_ms=_MAX_DELAY_MS),
+    "viewer": _Setup(_FULL_HD, 60, has_viewer=True),
+    "two-cameras": _Setup(_HD, 30, cameras=(FIRST_CAMERA, _SECOND_CAMERA)),
+    "uncomposed": _Setup(_HD, 30, composed=False),
+}
+ROWS = (*_SETUPS, _IDLE)
+
+
+def strip_of(photos: list[Path], size: tuple[int, int] = _FULL_HD) -> Any:
     """The ground for the simulated camera."""
-    frames = [as_frame(photo, _WIDTH, _HEIGHT) for photo in photos[:20]]
+    frames = [as_frame(photo, *size) for photo in photos[:_CANDIDATES]]
     frames.sort(key=lambda pixels: abs(len(detect_plants(pixels)) - _PLANTS))
     return np.vstack(frames[:_STRIP_FRAMES])
 
 
-def run(photos: list[Path]) -> bool:
-    strip = strip_of(photos)
-    titles = "Plants", "Frames", "Lost", "Median delay ms", "99% delay ms", "MB", "% of a core"
-    print_header(f"1080p at {_FPS} fps", *titles)
-    is_met = _drive("One process", strip)
-    _drive("With a viewer", strip, viewer=True)
-    _drive("composed:=false", strip, composed=False)
-    return _idle() and is_met
+def run(photos: list[Path], rows: Sequence[str] = ROWS) -> bool:
+    delays = "Median delay ms", "99% delay ms"
+    print_header("Graph", "Plants", "Frames", "Lost", *delays, "RSS MB", "PSS MB", "% of a core")
+    met = [_idle() if row == _IDLE else _drive(row, _SETUPS[row], photos) for row in rows]
+    return all(met)
 
 
 @contextmanager
-def running_robot(composed: bool, strip: Any, **more: Any) -> Iterator[tuple[Graph, list[Process]]]:
+def running_robot(
+    composed: bool, strip: Any, size: tuple[int, int] = _FULL_HD, **more: Any
+) -> Iterator[tuple[Graph, list[Process]]]:
     with tempfile.TemporaryDirectory() as scratch, closing(Graph()) as graph:
         folder = Path(scratch)
         np.save(folder / "strip.npy", strip)
         (folder / "key").write_text(key_text(new_key()))
-        (folder / "lens.yaml").write_text(plain_lens_yaml(_WIDTH, _HEIGHT))
+        (folder / "lens.yaml").write_text(plain_lens_yaml(*size))
+        beside = {"ros__parameters": {"camera_left_m": VIEW_M * size[0] / size[1]}}
+        (folder / "more.yaml").write_text(json.dumps({f"/**/{_SECOND_CAMERA}/camera": beside}))
         devices = [sys.executable, "-m", "weed_sim.devices", ROOT / "firmware", folder]
         graph.processes.append(Process(devices))
         files = {"calibration": "lens.yaml", "run_dir": "run", "outbox_dir": "outbox"}
         files |= {"key_file": "key", "board_port": "board", "radio_port": "robot"}
-        parameters = {name: folder / file for name, file in files.items()}
-        parameters |= {"width": _WIDTH, "height": _HEIGHT, "camera_height_m": _CAMERA_HEIGHT_M}  # type: ignore[dict-item]
-        wrapper = [sys.executable, "-m", "benchmarks.real_camera", folder / "strip.npy"]
-        radio = {"radio": "rak3172", "region": "EU868"}
-        yield graph, graph.start_all(composed, wrapper=wrapper, **parameters, **radio, **more)
+        given: dict[str, Any] = {name: folder / file for name, file in files.items()}
+        # This lens shows as much ground as it is above it.
+        given |= {"width": size[0], "height": size[1], "camera_height_m": VIEW_M}
+        given |= {"radio": "rak3172", "region": "EU868", **more}
+        if "extra_cameras" in given:
+            given["ros_arguments"] = ["--params-file", folder / "more.yaml"]
+        given["wrapper"] = [sys.executable, "-m", "benchmarks.real_camera", folder / "strip.npy"]
+        processes = graph.start_all(composed, **given)
+        if not composed and "valves" in given:
+            processes.append(graph.start("sprayer", **given))
+        yield graph, processes
 
 
-def _drive(title: str, strip: Any, composed: bool = True, viewer: bool = False) -> bool:
-    arrivals: list[tuple[int, bytes]] = []
-    with running_robot(composed, strip, source="simulated", fps=_FPS) as (graph, processes):
-        graph.node.create_subscription(
-            DetectionArray,
-            "weeds/detections",
-            lambda message: arrivals.append((time.time_ns(), message)),
-            100,
-            raw=True,
-        )
-        if viewer:
+def _drive(title: str, setup: _Setup, photos: list[Path]) -> bool:
+    given = {"source": "simulated", "fps": setup.fps, "model": taught_model("carrot"), **_SPRAYER}
+    if setup.cameras[1:]:
+        given["extra_cameras"] = ",".join(setup.cameras[1:])
+    strip = strip_of(photos, setup.size)
+    with running_robot(setup.composed, strip, setup.size, **given) as (graph, processes):
+        listen = partial(_arrivals, graph)
+        results = [listen(DetectionArray, under(c, topics.DETECTIONS_TOPIC)) for c in setup.cameras]
+        plants, valves = listen(Plant, topics.PLANTS), listen(ValveSchedule, topics.VALVES)
+        if setup.has_viewer:
             graph.node.create_subscription(Image, "weeds/image_annotated", len, 1, raw=True)
         publish_poses(graph.node)
-        plants: list[bytes] = []
-        graph.node.create_subscription(Plant, "weeds/plants", plants.append, 100, raw=True)
-        graph.wait_until(lambda: arrivals and arrivals[-1][0] - arrivals[0][0] > _WARM_UP_S * 1e9)
-        share = _processor_share(graph, processes, _SECONDS + 1)
-        megabytes = sum(resident_mb(process.child.pid) for process in processes)
-    if not np.isfinite(deserialize_message(plants[-1], Plant).latitude):
+        graph.wait_until(lambda: all(results) and plants)
+        if not (armed := graph.call(SetBool, topics.ARM, data=True)).success:
+            raise SystemExit(armed.message)
+        _processor_share(graph, processes, _WARM_UP_S)
+        start_ns, share = time.time_ns(), _processor_share(graph, processes, _SECONDS + 0.2)
+        memory_mb = _memory_mb(processes)
+    if not np.isfinite(deserialize_message(plants[-1][1], Plant).latitude):
         raise SystemExit("the mapper placed no plants")
+    if not any(deserialize_message(raw, ValveSchedule).nozzles for _, raw in valves):
+        raise SystemExit("the sprayer opened no valve")
 
-    messages = [(at_ns, deserialize_message(raw, DetectionArray)) for at_ns, raw in arrivals]
-    rows = [(stamp_ns_of(found.header), at_ns, len(found.detections)) for at_ns, found in messages]
+    rows = np.vstack([_frames_from(start_ns, arrivals, setup.fps) for arrivals in results])
+    due = setup.fps * _SECONDS * len(setup.cameras)
+    lost = max(0, due - len(rows))
+    median_ms, slow_ms = np.percentile(rows[:, 0], [50, 99]).tolist()
+    figures = float(rows[:, 1].mean()), due, lost, median_ms, slow_ms, *memory_mb, 100 * share
+    print_row([title, *figures])
+    return not lost and slow_ms < setup.max_delay_ms and memory_mb[1] < _MAX_MB
+
+
+def _arrivals(graph: Graph, kind: type, topic: str) -> list[tuple[int, bytes]]:
+    """Messages stay serialised until the end, so that watching takes little from the robot."""
+    arrivals: list[tuple[int, bytes]] = []
+    graph.node.create_subscription(
+        kind, topic, lambda message: arrivals.append((time.time_ns(), message)), 100, raw=True
+    )
+    return arrivals
+
+
+def _frames_from(start_ns: int, arrivals: list[tuple[int, bytes]], fps: int) -> Any:
+    """The delay in ms, and the number of plants, of each frame in _SECONDS."""
+    messages = ((at_ns, deserialize_message(raw, DetectionArray)) for at_ns, raw in arrivals)
+    rows = [(topics.stamp_ns_of(m.header), at_ns, len(m.detections)) for at_ns, m in messages]
     stamps, received, counts = np.array(rows).T
     # The window opens half a frame before a frame, so that jitter moves none across its ends.
-    start_ns = stamps[stamps >= stamps[0] + _WARM_UP_S * 10**9][0] - 10**9 // _FPS // 2
+    start_ns = stamps[stamps >= start_ns][0] - 10**9 // fps // 2
     counted = (stamps >= start_ns) & (stamps < start_ns + _SECONDS * 10**9)
-    due = _FPS * _SECONDS
-    lost = max(0, due - int(counted.sum()))
-    median_ms, slow_ms = np.percentile((received - stamps)[counted] / 1e6, [50, 99]).tolist()
-    figures = float(counts[counted].mean()), due, lost, median_ms, slow_ms, megabytes, 100 * share
-    print_row([title, *figures])
-    return lost < _MAX_LOST_SHARE * due and slow_ms < _MAX_DELAY_MS and megabytes < _MAX_MB
+    return np.column_stack([(received - stamps) / 1e6, counts])[counted]
 
 
 def _idle() -> bool:
     with running_robot(True, [], source="topic:silent") as (graph, processes):
         reports = graph.listen(LinkStatus, "lora/status")
         graph.wait_until(lambda: len(reports) > 11)
-        share = _processor_share(graph, processes, 10)
-        print_row(["No frames", *[""] * 5, resident_mb(processes[0].child.pid), 100 * share])
+        share = _processor_share(graph, processes, _SECONDS)
+        print_row([_IDLE, *[""] * 5, *_memory_mb(processes), 100 * share])
     return share < _MAX_IDLE_SHARE
+
+
+def _memory_mb(processes: list[Process]) -> tuple[int, int]:
+    """Peak resident sizes count a shared library in each process, and PSS counts it once."""
+    pids = [process.child.pid for process in processes]
+    rollups = "".join(Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in pids)
+    proportional_kb = sum(map(int, re.findall(r"^Pss:\s+(\d+)", rollups, re.MULTILINE)))
+    return sum(map(resident_mb, pids)), proportional_kb // 1024
 
 
 def _processor_share(graph: Graph, processes: list[Process], duration_s: float) -> float:
@@ -133,7 +195,7 @@ def publish_poses(node: Any) -> None:
     def stamped(message: Any) -> tuple[Any, float]:
         now = node.get_clock().now()
         message.header.stamp, message.header.frame_id = now.to_msg(), "odom"
-        return message, _SPEED_M_S * (now.nanoseconds / 1e9 - start_s)
+        return message, SPEED_M_S * (now.nanoseconds / 1e9 - start_s)
 
     def publish_odometry() -> None:
         message, travel_m = stamped(Odometry())
@@ -148,3 +210,9 @@ def publish_poses(node: Any) -> None:
 
     node.create_timer(1 / 30, publish_odometry)
     node.create_timer(1 / 5, publish_fix)
+
+
+if __name__ == "__main__":
+    if not set(sys.argv[1:]) <= set(ROWS):
+        sys.exit(f"{__doc__}\nThe rows are {', '.join(ROWS)}.")
+    sys.exit(not run(find_photos(DATA / "carrot" / "train" / "images"), sys.argv[1:] or ROWS))

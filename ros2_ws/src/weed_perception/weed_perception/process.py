@@ -5,8 +5,9 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from typing import cast
 
 import rclpy
@@ -17,30 +18,13 @@ from rclpy.signals import SignalHandlerOptions
 from weed_core.common.errors import WeedscoutError, describe
 from weed_core.common.process import set_on_interrupt
 from weed_core.robot.node_settings import SETTINGS, MapperSettings
-from weed_perception.nodes.bridge import BridgeNode
-from weed_perception.nodes.camera import CameraNode
-from weed_perception.nodes.classifier import ClassifierNode
-from weed_perception.nodes.enhancer import EnhancerNode
-from weed_perception.nodes.mapper import MapperNode
-from weed_perception.nodes.recorder import RecorderNode
-from weed_perception.nodes.sprayer import SprayerNode
 from weed_perception.runtime.executor import LeanExecutor
 from weed_perception.runtime.optional_nodes import OPTIONAL_NODES
 from weed_perception.runtime.parameters import declare, probe, refuse_misspelt, with_readable_files
 from weed_perception.runtime.worker_node import FIRST_SLOT, CameraSlot, WorkerNode
 from weed_perception.transport.channel import Channel
 
-_FOR_EACH_CAMERA: dict[str, Callable[[Channel, CameraSlot], WorkerNode]] = {
-    "camera": CameraNode,
-    "enhancer": EnhancerNode,
-    "classifier": ClassifierNode,
-    "recorder": RecorderNode,
-}
-_FOR_THE_ROBOT: dict[str, Callable[[Channel], WorkerNode]] = {
-    "mapper": MapperNode,
-    "bridge": BridgeNode,
-    "sprayer": SprayerNode,
-}
+_FOR_EACH_CAMERA = ("camera", "enhancer", "classifier", "recorder")
 _IDLE_S, _MAX_DRAIN_S = 0.01, 1.0
 
 
@@ -113,12 +97,14 @@ def _finish(nodes: Sequence[WorkerNode]) -> None:
 
 
 def _make(name: str, channel: Channel) -> Iterator[WorkerNode]:
-    if name in _FOR_THE_ROBOT:
-        yield _FOR_THE_ROBOT[name](channel)
+    # Imported only here, so that a node in a process of its own loads no other's libraries.
+    kind = getattr(import_module(f"weed_perception.nodes.{name}"), f"{name.title()}Node")
+    if name not in _FOR_EACH_CAMERA:
+        yield kind(channel)
         return
-    yield (first := _FOR_EACH_CAMERA[name](channel, FIRST_SLOT))
+    yield (first := kind(channel, FIRST_SLOT))
     for camera in channel.cameras[1:]:
-        yield _FOR_EACH_CAMERA[name](channel, CameraSlot(camera, first))
+        yield kind(channel, CameraSlot(camera, first))
 
 
 def _is_wanted(name: str, channel: Channel) -> bool:
