@@ -17,6 +17,7 @@ from weed_core.imaging.resize import resize
 _ROUNDS, _TURN_S = 9, 0.2
 # Of processor time to time on the clock. Above is a second thread, and below is a busy machine.
 _LOADS = (0.95, 1.05)
+_MAX_COUNT_DIFFERENCE = 0.03
 
 Timer = Callable[[float], Turn]  # given the turn's length in seconds
 
@@ -25,6 +26,21 @@ class Rival(NamedTuple):
     name: str
     timer: Timer
     forms_ms: dict[str, float]  # the trial, with the chosen form first
+
+
+@dataclass
+class DriveCounts:
+    keyframe_share: float
+    plants: int
+    from_every_frame: int
+
+    @property
+    def difference(self) -> float:
+        return self.plants / self.from_every_frame - 1
+
+    @property
+    def met(self) -> bool:
+        return abs(self.difference) <= _MAX_COUNT_DIFFERENCE
 
 
 @dataclass
@@ -40,6 +56,7 @@ class Row:
     target: float | None  # times faster
     forms_ms: dict[str, float]
     plants: float | None = None
+    counts: DriveCounts | None = None
     f1: dict[str, float] = field(default_factory=dict)
     f1_met: bool | None = None  # None where nothing is asked or known
 

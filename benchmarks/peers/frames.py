@@ -1,4 +1,4 @@
-"""Real frames with a set number of plants, and a drive across them."""
+"""Real frames at one size, and drives across them."""
 
 from collections.abc import Iterator
 from itertools import count, product
@@ -6,15 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.measure import as_frame
+from weed_core.common.errors import WeedscoutError
 from weed_core.detection.opening import detect_plants
 from weed_core.imaging.frame import Frame, Pixels
-from weed_core.imaging.photos import read_photo
+from weed_core.imaging.photos import find_photos, read_photo
 from weed_core.imaging.resize import resize
+from weed_core.runs.example import TEST, TRAIN
 
 WIDTH, HEIGHT, PLANTS = 1280, 720, 15
 _FRAMES, _MOST_PHOTOS = 8, 24
 _ZOOMS, _PLACES = (1.0, 0.8), (0.0, 0.5, 1.0)
 _SPEED_M_S, _FPS, _VIEW_M = 1.0, 30, 0.72
+_RECORDED_FPS = 10  # the set does not say
 
 
 def choose_frames(photos: list[Path]) -> list[Pixels]:
@@ -27,6 +31,28 @@ def choose_frames(photos: list[Path]) -> list[Pixels]:
         ranked += [(miss + rank, rank, window) for rank, (miss, window) in enumerate(windows)]
         ranked = sorted(ranked, key=lambda entry: entry[:2])[:_FRAMES]
     return [window for _, _, window in ranked]
+
+
+def field_frames(field: Path, split: str) -> list[Pixels]:
+    """The middle of each photo. Upright ones are turned, so that none is enlarged."""
+    frames = []
+    for photo in _photos(field, split)[:_MOST_PHOTOS]:
+        if np.greater(*read_photo(photo).shape[:2]):
+            frames.append(np.rot90(as_frame(photo, HEIGHT, WIDTH)).copy())
+        else:
+            frames.append(as_frame(photo, WIDTH, HEIGHT))
+    return frames
+
+
+def recorded_drive(field: Path, split: str) -> list[Frame]:
+    pictures = enumerate(map(read_photo, _photos(field, split)))
+    return [Frame(pixels, index, index * 10**9 // _RECORDED_FPS) for index, pixels in pictures]
+
+
+def _photos(field: Path, split: str) -> list[Path]:
+    if not field.is_dir():
+        raise WeedscoutError(f"there is no set {field}: set WEEDSCOUT_DATA")
+    return find_photos(field / (TEST if split == TEST else TRAIN) / "images")
 
 
 class Drive:

@@ -26,6 +26,22 @@ def report(peers: Peers, rows: list[Row], name: str, **facts: object) -> bool:
     print_table([*titles, "Doubt", "The peer's form"], [_speed_cells(row) for row in rows])
     if scored := [row for row in rows if row.f1]:
         print_table(["Task", "Peer", "F1 %", "Target"], [_f1_cells(row) for row in scored])
+    counted = {row.task: row.counts for row in rows if row.counts}
+    if counted:
+        print_table(
+            ["Task", "Keyframes %", "Counted", "From every frame", "Difference %", "Within 3%"],
+            [
+                [
+                    task,
+                    100 * c.keyframe_share,
+                    c.plants,
+                    c.from_every_frame,
+                    100 * c.difference,
+                    _VERDICTS[c.met],
+                ]
+                for task, c in counted.items()
+            ],
+        )
 
     versions = {
         "weedscout": weed_core.__version__,
@@ -44,7 +60,8 @@ def report(peers: Peers, rows: list[Row], name: str, **facts: object) -> bool:
     results.write_text(json.dumps(document, indent=2) + "\n")
     peers("chart.draw", results, chart)
     print(f"\nWrote {os.path.relpath(results)} and {os.path.relpath(chart)}")
-    return not any(False in (row.met, row.f1_met) for row in rows)
+    is_missed = any(False in (row.met, row.f1_met) for row in rows)
+    return not is_missed and all(counts.met for counts in counted.values())
 
 
 def _speed_cells(row: Row) -> list[object]:

@@ -1,29 +1,41 @@
 """What is compared, and the targets."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 
-from benchmarks.peers.contest import Rival, Row, compare, fastest_form
+from benchmarks.peers.contest import DriveCounts, Rival, Row, compare, fastest_form
 from benchmarks.peers.environment import OUT, Peers
-from benchmarks.peers.frames import HEIGHT, PLANTS, WIDTH, Drive, choose_frames
+from benchmarks.peers.frames import (
+    HEIGHT,
+    PLANTS,
+    WIDTH,
+    Drive,
+    choose_frames,
+    field_frames,
+    recorded_drive,
+)
 from benchmarks.peers.labels import SETS, read_split
 from benchmarks.peers.stopwatch import Turn, take_turn
+from benchmarks.taught import taught_model
 from tests.support.data import DATA
 from tests.support.reference import msrecr
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import DEFAULT_MODEL, MIN_PLANT_FRACTION
 from weed_core.detection.classifier import Classifier
+from weed_core.detection.detections import Detections
 from weed_core.detection.opening import detect_plants
-from weed_core.imaging.frame import Pixels
+from weed_core.geometry.rig import Rig
+from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model
 from weed_core.pipeline import Pipeline, PipelineSettings
+from weed_core.runs.scanning import FrameMapper
 from weed_tools.cli.console import Problems
 from weed_tools.datasets.reading import read_dataset
 from weed_tools.evaluation.detection import summarise, tally
@@ -37,6 +49,7 @@ _CLASSIFIERS = {
 # `python -m benchmarks.papers DATA networks` trains it.
 _TUNED_MOBILENET = OUT.parent / "papers" / "seedlings-mobilenetv2.onnx"
 _TIMED_PHOTOS = 8
+_FIELDS = "carrot", "beetrow"
 
 
 @dataclass
@@ -51,19 +64,55 @@ class Bench:
 
 
 def frame_rows(bench: Bench) -> list[Row]:
-    frames, drive = bench.frames, Drive(bench.frames)
-    yolo = fastest_form(bench.peers, "YOLO at 640x384", ["yolo26n", "yolo11n"], frames, (640, 384))
-    alone, following = (Pipeline(PipelineSettings(threads=1)) for _ in range(2))
-    single = compare(
-        f"A {WIDTH}x{HEIGHT} frame", partial(take_turn, alone, lambda: frames), yolo, 2
+    fields = {name: field_frames(DATA / name, bench.split) for name in _FIELDS}
+    yolo, segmenter = (
+        fastest_form(
+            bench.peers, f"{title} at 640x384", [name], fields["carrot"][:_TIMED_PHOTOS], (640, 384)
+        )
+        for title, name in (("YOLO26n", "yolo26n"), ("YOLO26n-seg", "yolo26n-seg"))
     )
-    single.plants = mean(len(alone(pixels)) for pixels in frames)
-    plants = mean(len(following.process(frame)) for frame in drive.lap())
-    driven = compare(
-        "A frame of a drive", partial(take_turn, following.process, drive.lap), yolo, 4
-    )
-    driven.plants = plants
-    return [single, driven]
+    rows = []
+    for name, frames in fields.items():
+        settings, timed = PipelineSettings(taught_model(name), threads=1), frames[:_TIMED_PHOTOS]
+        alone = Pipeline(settings)
+        for peer, target in ((yolo, 2), (segmenter, 3)):
+            ours = partial(take_turn, alone, timed.copy)
+            rows.append(compare(f"A {WIDTH}x{HEIGHT} frame of {name}", ours, peer, target))
+            rows[-1].plants = mean(len(alone(pixels)) for pixels in timed)
+        rows.append(
+            _drive_row(f"A frame of a drive over {name}", settings, Drive(frames).lap, yolo, 6)
+        )
+    if (DATA / "bean").is_dir():
+        settings = PipelineSettings(taught_model("bean"), threads=1)
+        recorded = recorded_drive(DATA / "bean", bench.split)
+        rows.append(_drive_row("A frame of the real bean drive", settings, recorded.copy, yolo))
+    return rows
+
+
+def _drive_row(
+    task: str,
+    settings: PipelineSettings,
+    lap: Callable[[], Iterable[Frame]],
+    peer: Rival,
+    target: float | None = None,
+) -> Row:
+    row = compare(task, partial(take_turn, Pipeline(settings).process, lap), peer, target)
+    frames = list(lap())
+    frames[-1] = replace(frames[-1], is_last=True)
+
+    def drive(detect_every_frame: bool) -> tuple[int, list[Detections]]:
+        pipeline = Pipeline(replace(settings, detect_every_frame=detect_every_frame))
+        mapper, results = FrameMapper(Rig()), []
+        for frame in frames:
+            mapper.add(frame, detections := pipeline.process(frame))
+            results.append(replace(detections, outlines=None))
+        mapper.close()
+        return mapper.map_builder.published, results
+
+    (counted, results), (densely, dense_results) = drive(False), drive(True)
+    row.plants = mean(map(len, dense_results))
+    row.counts = DriveCounts(mean(not each.is_carried for each in results), counted, densely)
+    return row
 
 
 def naming_rows(bench: Bench) -> list[Row]:

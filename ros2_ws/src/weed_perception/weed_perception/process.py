@@ -1,5 +1,6 @@
 """The life of a process with one or more nodes: start, spin, and a clean end."""
 
+import gc
 import os
 import sys
 import threading
@@ -75,6 +76,8 @@ def _spin(names: Sequence[str], done: threading.Event, started: list[WorkerNode]
         # A callback or a helper thread cannot say whose it is.
         threading.excepthook = lambda raised: nodes[0].fail(cast(Exception, raised.exc_value))
         clean_up.callback(_finish, started)
+        # A full collection of all that has been imported would outlast a frame.
+        gc.freeze()
         # Consumers start first and stop last, so that neither end of a run loses a frame.
         for node in reversed(nodes):
             node.start(done)

@@ -3,6 +3,7 @@
 import _thread
 import os
 import signal
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ def configure_libraries() -> None:
     # Our arrays are small: these pools would only spin and take cores from the network.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    # After each of their calls, a thread may wait this long for the GIL. The default is 5 ms.
+    sys.setswitchinterval(0.0005)
 
 
 @contextmanager

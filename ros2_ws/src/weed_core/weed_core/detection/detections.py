@@ -74,7 +74,8 @@ class Detections:
 
     def newly_settled(self) -> list[Detection]:
         """Through a run's frames, this gives each plant once."""
-        return [p for p in self if p.id not in self.unsettled and p.id not in self.repeated]
+        known = self.unsettled | self.repeated
+        return [] if self.is_carried else [plant for plant in self if plant.id not in known]
 
     def carried(self, shift: NDArray[np.float64], is_still: bool) -> "Detections":
         """For a later frame, whose picture has moved by so many pixels."""
@@ -120,18 +121,22 @@ class Detections:
 
     def polygons(self, index: int) -> list[Polygon]:
         """The outer edge of each piece of a detection. Without outlines, that is its box."""
-        x, y, width, height = self.boxes[index].tolist()
         if not self.outlines:
+            x, y, width, height = self.boxes[index].tolist()
             right, bottom = x + width - 1, y + height - 1
             return [np.array([[x, y], [right, y], [right, bottom], [x, bottom]], np.int32)]
-        origin = np.array(self.outlined[:2])
+        origin, scale, windows = self._on_grid
+        edges = self.outlines.edges(index, *windows[index])
+        return [(origin + edge * scale).astype(np.int32) for edge in edges]
+
+    @cached_property
+    def _on_grid(self) -> tuple[NDArray[np.float64], NDArray[np.float64], list[list[int]]]:
+        """In pixels, the middle of the outlines' first cell and a cell's size; each box's cells."""
+        assert self.outlines
         scale = np.divide(self.outlined[2:], self.outlines.parts.shape[::-1])
-        left, top = ((np.array([x, y]) - origin) // scale).astype(int).tolist()
-        right, bottom = ((np.array([x + width, y + height]) - origin) // scale + 1).astype(int)
-        inside = (self.outlines.owners[top:bottom, left:right] == index + 1).view(np.uint8)
-        edges = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        start = origin + (np.array([left, top]) + 0.5) * scale
-        return [(start + edge[:, 0] * scale).astype(np.int32) for edge in edges]
+        starts = self.boxes[:, :2] - self.outlined[:2]
+        windows = np.hstack([starts // scale, (starts + self.boxes[:, 2:]) // scale + 1])
+        return self.outlined[:2] + scale / 2, scale, windows.astype(int).tolist()
 
     def role_mask(self, width: int, height: int) -> NDArray[np.uint8]:
         """Of a frame of this size, with MASK_VALUES. Without outlines, boxes are filled."""

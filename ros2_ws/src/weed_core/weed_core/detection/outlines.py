@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -44,6 +46,17 @@ class Outlines:
         """Each region's share of the picture."""
         areas = np.bincount(self.owner_of_part, self.part_areas, regions + 1)
         return np.asarray(areas[1:] / self.parts.size)
+
+    def edges(
+        self, region: int, left: int, top: int, right: int, bottom: int
+    ) -> list[NDArray[Any]]:
+        """The outer edge of each of its pieces within these cells, as (corners, 2)."""
+        is_its = (self.owner_of_part == region + 1).view(np.uint8)
+        inside = is_its.take(self.parts[top:bottom, left:right])
+        found = cv2.findContours(
+            inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE, offset=(left, top)
+        )
+        return [edge[:, 0] for edge in found[0]]
 
     def painted(self, values: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """The grid, with 0 on soil and each region's value on it."""

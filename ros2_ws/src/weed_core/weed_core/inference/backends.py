@@ -5,8 +5,6 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
-import onnxruntime
-
 from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import AUTO, BACKENDS, ONNXRUNTIME, TENSORRT
 from weed_core.inference.engine_spec import EngineSpec
@@ -28,6 +26,8 @@ class Backend(NamedTuple):
 
 def check_backends() -> list[Backend]:
     """The fastest first."""
+    import onnxruntime
+
     return [_check_tensorrt(), Backend(ONNXRUNTIME, True, onnxruntime.__version__, "CPU")]
 
 

@@ -3,9 +3,9 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import onnxruntime
 
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.files import write_atomically
@@ -23,6 +23,9 @@ from weed_core.inference.metadata import (
 )
 from weed_core.inference.network import FRAME_OUTPUTS, INPUT_NAME, OUTPUT_NAME, Network
 from weed_core.inference.yolo_export import YoloExport, is_yolo, read_export
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 SHIPPED_FOLDER = Path(__file__).parent.parent / "models"
 
@@ -96,7 +99,7 @@ class Model:
                 f"{self.path} is an Ultralytics export that cannot be used: {error}"
             ) from error
 
-    def _read_metadata(self, session: onnxruntime.InferenceSession) -> Metadata:
+    def _read_metadata(self, session: "InferenceSession") -> Metadata:
         text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
         if text is None:
             raise WeedscoutError(
@@ -114,7 +117,7 @@ class Model:
         return metadata
 
 
-def _fits(session: onnxruntime.InferenceSession, metadata: Metadata) -> bool:
+def _fits(session: "InferenceSession", metadata: Metadata) -> bool:
     inputs, outputs = session.get_inputs(), session.get_outputs()
     if [(port.name, port.type) for port in inputs] != [(INPUT_NAME, "tensor(uint8)")]:
         return False

@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
 from numpy.typing import NDArray
 
 from weed_core.config.defaults import ONNXRUNTIME
@@ -41,6 +40,8 @@ class Network(Runtime):
     backend = ONNXRUNTIME
 
     def __init__(self, graph: Path | bytes, threads: int = 0) -> None:
+        import onnxruntime  # 10 MB, which a process without a model need not hold
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 4  # failures arrive as exceptions

@@ -11,7 +11,7 @@ from weed_core.common.files import write_atomically
 from weed_core.common.labels import as_file_name, fold_label
 from weed_core.common.roles import SUSPECTED
 from weed_core.common.run_files import PLANTS, SUSPECTED_PLANTS, UNCHECKED, UNNAMED
-from weed_core.detection.detections import Detection, Detections, FrameWindow, Polygon
+from weed_core.detection.detections import Detection, Detections, FrameWindow
 from weed_core.detection.portrait import portrait
 from weed_core.imaging.frame import Frame
 from weed_core.inference.decision_policy import SURE_SCORE
@@ -46,10 +46,8 @@ class SampleCollector:
                 # A tile has a new id in each frame.
                 if not detections.are_tiles or self._tile_repeats.is_new(picture):
                     name = f"{as_file_name(plant.label)}-{_name(frame, plant)}.jpg"
-                    outline = _outline_in_cut(frame, detections, index, pipeline)
-                    write_atomically(
-                        self._run / SUSPECTED_PLANTS / name, portrait(picture, outline)
-                    )
+                    photo = _photo(frame, detections, index, pipeline)
+                    write_atomically(self._run / SUSPECTED_PLANTS / name, photo)
                     self.watched_photos[plant.id] = f"{SUSPECTED_PLANTS}/{name}"
 
     def keep_samples(self, frame: Frame, detections: Detections, pipeline: Pipeline) -> None:
@@ -61,8 +59,8 @@ class SampleCollector:
             )
             if is_whole and self._repeats.is_new(picture):
                 index = int(np.argmax(detections.ids == plant.id))
-                outline = _outline_in_cut(frame, detections, index, pipeline)
-                self._keep(plant, partial(portrait, picture, outline), _name(frame, plant))
+                photo = partial(_photo, frame, detections, index, pipeline)
+                self._keep(plant, photo, _name(frame, plant))
 
     def _keep(self, plant: Detection, photo: Callable[[], bytes], name: str) -> None:
         if plant.score < SURE_SCORE or plant.role == SUSPECTED:
@@ -81,16 +79,15 @@ def _name(frame: Frame, plant: Detection) -> str:
     return f"{frame.index:06d}-{plant.id}"
 
 
-def _outline_in_cut(
-    frame: Frame, detections: Detections, index: int, pipeline: Pipeline
-) -> list[Polygon]:
+def _photo(frame: Frame, detections: Detections, index: int, pipeline: Pipeline) -> bytes:
+    box = detections.boxes[index].tolist()
+    picture = pipeline.cut(frame.pixels, box)
     if detections.are_tiles:
-        return []
+        return portrait(picture)
     # Cutting pictures of each pixel's own column and row shows where the cut begins.
     rows, columns = np.broadcast_arrays(*np.indices(frame.pixels.shape[:2], sparse=True))
-    box = detections.boxes[index].tolist()
     origin = np.array([pipeline.cut(axis, box)[0, 0] for axis in (columns, rows)], np.int32)
-    return [polygon - origin for polygon in detections.polygons(index)]
+    return portrait(picture, [polygon - origin for polygon in detections.polygons(index)])
 
 
 def _is_cut(window: FrameWindow, box: list[int]) -> bool:

@@ -93,7 +93,7 @@ class ClassifierNode(FrameConsumer):
         self._follow_the_run(frame)
         detections = self._detect(frame)
         self._detections.publish(message := detections_message(frame, detections))
-        if self._outlines.get_subscription_count():
+        if not detections.is_carried and self._outlines.get_subscription_count():
             self._outlines.publish(outlines_message(message.header, detections))
         if self._standard and self._standard.get_subscription_count() and not detections.fault:
             self._standard.publish(vision_message(message.header, detections))
