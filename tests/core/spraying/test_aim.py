@@ -141,6 +141,12 @@ def test_what_two_cameras_see_is_reported_once_and_spared_if_either_says_crop():
     assert outcomes == [spray_report.SPRAYED, spray_report.NEAR_CROP]
 
 
+def test_a_nozzle_that_only_grazes_a_margin_stays_shut():
+    way = {"speed_m_s": 0.3, "curve_deg_m": 15, "length_m": 2, "fps": 10}
+    flowing = SprayedDrive(seed=2, plants_per_m2=40, **way).run().valves.flowing
+    assert min(0.3 * (end - start) / 1e9 for spans in flowing for start, end in spans) >= 0.01
+
+
 def test_a_second_pass_sprays_again():
     drive = SprayedDrive([disc(1.0, 0.14)], length_m=2, speed_m_s=2, rows=2, row_spacing_m=0).run()
     outcomes = [weed.outcome for each in drive.reports for weed in each.weeds]

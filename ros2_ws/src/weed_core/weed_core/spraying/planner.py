@@ -52,6 +52,8 @@ class PulsePlanner:
         # A valve that closes slowly cannot wet less, and one that opens slowly cannot skip less.
         self._shortest_wet = shortest + max(0, closing - opening)
         self._shortest_dry = 1 + max(0, opening - closing)
+        # A nozzle that only grazes a weed's margin would click for nothing.
+        self._sliver_m = settings.weed_margin_m / 2
         border = self._shortest_wet + self._shortest_dry
         first = min(opening, closing) - border
         self._times_s = SLOT_S * (np.arange(first, max(opening, closing) + SLOTS + border) + 0.5)
@@ -84,7 +86,9 @@ class PulsePlanner:
 
         is_on, settled = np.zeros((len(bits), SLOTS), bool), _SETTLED_M / SLOT_S
         for nozzle, start, end in pulses_in(is_wet):
-            if end - start < self._shortest_wet:
+            is_whole = start > 0 and end < len(times_s)
+            length_m = (end - start) * SLOT_S * speeds_m_s[nozzle]
+            if end - start < self._shortest_wet or (is_whole and length_m < self._sliver_m):
                 continue
             marks[nozzle, start:end] = _SPRAYED
             on, off, slack = (
