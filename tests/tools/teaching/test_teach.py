@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -152,6 +153,26 @@ def test_the_direction_in_which_photos_scatter_counts_less():
     # Half of the covariance is the trained class's unit one, so it is (1 + 18, 1, 1) / 2.
     assert head.weights[1] - head.weights[0] == pytest.approx([2 / 9.5, 1 / 0.5, -1 / 0.5])
     assert logits_of(head, np.float32([[1, 0.5, 0.5]])).std() == pytest.approx(0, abs=1e-5)
+
+
+def test_a_class_with_room_for_one_view_of_each_photo_keeps_every_kind_of_view():
+    points = np.ones((4, 200, 3), "f4") * np.float32([1, 2, 3, 4])[:, None, None]
+    head = add_photos(colour_head([YELLOW_GREEN, BLUE_GREEN]), 3, points, np.full(200, 2))
+    assert sorted(head.centres[head.centre_classes == 2, 0]) == sorted(50 * [1, 2, 3, 4])
+
+
+def test_species_that_resemble_each_other_get_a_tighter_limit(tmp_path, colour_model):
+    def limit(name, gap):
+        for label, red in (("Poppy", 60), ("Dock", 60 + gap)):
+            for i, step in enumerate([*np.linspace(0, 10, 19), 40]):
+                picture = np.full((32, 32, 3), (200 + step, 20, red), np.uint8)
+                write_photo(tmp_path / name / label / f"{i:02}.png", picture)
+        model = Model(colour_model)
+        head = replace(model.metadata.head, max_distance=np.zeros(2, "f4"))
+        model.metadata = replace(model.metadata, head=head, enhancement="none")
+        return teach(model, read_dataset(tmp_path / name).examples).metadata.head.max_distance[-1]
+
+    assert limit("alike", 12) < limit("unlike", 150)
 
 
 def test_many_new_photos_leave_room_for_what_a_class_knew():

@@ -14,8 +14,11 @@ _RIM, _FADE = 1 / 80, 1 / 80  # of the picture's side
 
 def isolate(picture: Pixels, plant: Pixels, size: int) -> Pixels:
     """`plant` is a mask of 0 and 255. An empty one keeps the whole picture."""
-    close, mask = close_up(picture, plant, size)
-    return on_soil(close, mask, np.full_like(close, _PLAIN_SOIL_BGR), _RIM)
+    return on_plain_soil(*close_up(picture, plant, size))
+
+
+def on_plain_soil(picture: Pixels, plant: Pixels) -> Pixels:
+    return on_soil(picture, plant, np.full_like(picture, _PLAIN_SOIL_BGR), _RIM)
 
 
 def close_up(picture: Pixels, plant: Pixels, size: int) -> tuple[Pixels, Pixels]:

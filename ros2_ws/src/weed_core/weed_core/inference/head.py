@@ -81,9 +81,13 @@ def probabilities_of(logits: Floats) -> Floats:
 def apply_head(head: Head, embeddings: Floats) -> ClassScores:
     logits = logits_of(head, embeddings)
     classes = logits.argmax(axis=1)
+    return ClassScores(classes, probabilities_of(logits), distances_to(head, embeddings, classes))
+
+
+def distances_to(head: Head, embeddings: Floats, classes: Indices) -> Floats:
+    """From each embedding to the nearest centre of the class that is given for it."""
     points = head.as_compared(embeddings @ head.projection.T)
     centres, squared_lengths = head.compared_centres
     remoteness = squared_lengths - 2 * points @ centres.T
     nearest = np.where(head.centre_classes == classes[:, None], remoteness, np.inf).argmin(axis=1)
-    distances = np.linalg.norm(points - centres[nearest], axis=1)
-    return ClassScores(classes, probabilities_of(logits), distances)
+    return np.asarray(np.linalg.norm(points - centres[nearest], axis=1), np.float32)

@@ -15,6 +15,9 @@ MAX_CENTRES = 200  # of a class
 _PHOTOS, _MIN_UNIT_SHARES = (80, 400), (0.2, 0.05)
 # A stranger often resembles one photo of a class, but seldom the class as a whole too.
 _PULL = 1.0
+# Directions are taken from this share of the way from the middle of all plants to the field's.
+# From the field's own, its usual species would point anywhere, and all grasses one way.
+_ORIGIN_SHARE = 0.5
 
 
 def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head:
@@ -22,7 +25,10 @@ def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head
 
     `points` are (views, photos, axes): embeddings through `head.projection`.
     """
-    # In the order in which they are kept: the photos themselves, old centres, the other views.
+    # Where a class has room for only one view of each photo, it still keeps every kind of view.
+    photos = np.arange(len(classes))
+    points = points[(np.arange(len(points))[:, None] + photos) % len(points), photos]
+    # In the order in which they are kept: a view of each photo, old centres, the other views.
     rows = np.concatenate([points[0], head.centres, *points[1:]])
     owners = np.concatenate([classes, head.centre_classes, np.tile(classes, len(points) - 1)])
     members = [np.flatnonzero(owners == index) for index in range(count)]
@@ -52,7 +58,7 @@ def add_photos(head: Head, count: int, points: Floats, classes: Indices) -> Head
 
 
 def _fitted_to_field(head: Head, scatter: Floats, middle: Floats) -> Head:
-    """Seen from the middle of this field's species, a stranger lies in a direction of its own."""
+    """Seen from near the middle of the field's species, a stranger lies in its own direction."""
     usual = np.trace(scatter) / len(scatter) + 1e-6
     lower = np.linalg.cholesky((scatter + usual * np.eye(len(scatter))) / 2)
     whitening = np.linalg.inv(lower).astype(np.float32)
@@ -60,7 +66,7 @@ def _fitted_to_field(head: Head, scatter: Floats, middle: Floats) -> Head:
         head,
         projection=whitening @ head.projection,
         centres=head.centres @ whitening.T,
-        origin=whitening @ middle,
+        origin=whitening @ (_ORIGIN_SHARE * middle),
         pull=_PULL,
         max_distance=np.zeros_like(head.max_distance),
     )

@@ -30,7 +30,7 @@ from weed_core.inference.head import (
     Floats,
     Head,
     Indices,
-    apply_head,
+    distances_to,
     logits_of,
     probabilities_of,
 )
@@ -45,16 +45,18 @@ from weed_tools.teaching.views import Viewer
 
 MIN_PHOTOS = 2
 MAX_PHOTOS = 500  # of a class; more are sampled
-REJECTED_SHARE = 0.005
-_MIN_VIEWS, _MAX_VIEWS, _VIEWS_IN_ALL = 4, 16, 1400
+REJECTED_SHARE = 0.001
+_MIN_VIEWS, _MAX_VIEWS, _VIEWS_IN_ALL = 3, 19, 1600
 _MAX_SIDE = 4  # of a photo, in the network's sides: its plant may fill only a part
 _FOLDS = 5
 # The folds' heads lack photos, so a temperature fitted to them leaves the whole head too modest.
 _FOLD_PESSIMISM = 0.7
-# They also find photos stranger than it will, the more so the fewer there are. So about this many
-# photos more are given up, but of a handful none.
-_SPARE_PHOTOS, _MAX_SPARE_SHARE = 1.4, 0.03
-# Between directions. Varied photos give 1 or more, but near copies would leave no room at all.
+# The share of photos that may pass for another species. The folds' heads know the photos' own, so
+# this flatters: of a species that they never saw, about half would.
+_NAMED_STRANGERS = 0.2
+# To reach it, at most about this many photos more are given up, but of a handful none.
+_SPARE_PHOTOS, _MAX_SPARE_SHARE = 2.9, 0.045
+# Between directions. Varied photos give about 1, but near copies would leave no room at all.
 _MIN_LIMIT = 0.9
 _STRAY_CHANCE, _CHOSEN_WITH_CARE = 0.6, 20
 # Photos of only a few of a model's classes say too little to flatten the others' scores.
@@ -88,18 +90,17 @@ def teach(
     classes = np.array([labels.index(example.label) for example in examples])
     points = _views(model.network, old, progress(examples), len(examples))
 
-    logits, held_out = _cross_validate(old.head, len(labels), points, classes)
+    logits, distances, as_strangers = _cross_validate(old.head, len(labels), points, classes)
     taught = np.unique(classes)
     species = sum(not is_background(label) for label in labels)
     temperature = _FOLD_PESSIMISM * fit_temperature(logits, classes)
     if len(taught) <= max(1, species / 2):
         temperature = min(temperature, _USUAL_TEMPERATURE)
-    held_out = held_out._replace(probabilities=probabilities_of(logits / temperature))
+    held_out = ClassScores(logits.argmax(axis=1), probabilities_of(logits / temperature), distances)
 
     strays = _strays(held_out, classes)
     head = add_photos(old.head, len(labels), points[:, ~strays], classes[~strays])
-    rejected_share = REJECTED_SHARE + min(_SPARE_PHOTOS / len(classes), _MAX_SPARE_SHARE)
-    limit, limits = familiar_limit(held_out, classes, rejected_share), head.max_distance.copy()
+    limit, limits = _limit(held_out, as_strangers, classes), head.max_distance.copy()
     limit = max(limit, _MIN_LIMIT) if head.pull else limit
     limits[taught] = np.maximum(limits[taught], limit)
     limits[limits == 0] = limit
@@ -113,6 +114,15 @@ def teach(
     names = list(DecisionPolicy(metadata)(held_out))
     scores = score([example.label for example in examples], names)
     return Taught(metadata, scores, list(compress(examples, strays)))
+
+
+def _limit(held_out: ClassScores, as_strangers: Floats, classes: Indices) -> float:
+    """Where the taught species resemble each other, so will the untaught, and it is tighter."""
+    spare_share = min(_SPARE_PHOTOS / len(classes), _MAX_SPARE_SHARE)
+    tightest, widest = (
+        familiar_limit(held_out, classes, REJECTED_SHARE + share) for share in (spare_share, 0)
+    )
+    return float(np.clip(np.quantile(as_strangers, _NAMED_STRANGERS), tightest, widest))
 
 
 def _strays(held_out: ClassScores, classes: Indices) -> NDArray[np.bool_]:
@@ -162,10 +172,12 @@ def _views(network: Runtime, metadata: Metadata, examples: Iterator[Example], co
     return np.concatenate([looks.mean(axis=0, keepdims=True), others])
 
 
-def _cross_validate(
-    base: Head, count: int, points: Floats, classes: Indices
-) -> tuple[Floats, ClassScores]:
-    """Each photo's logits and guess. Neighbours share a fold, since they may show one plant."""
+def _cross_validate(base: Head, count: int, points: Floats, classes: Indices) -> list[Floats]:
+    """Each photo's logits, and its distances to the best guess and to the best wrong one.
+
+    The second is how far it would lie had its species not been taught.
+    """
+    # Neighbours share a fold, since they may show one plant.
     folds = np.zeros_like(classes)
     for index in np.unique(classes):
         members = np.flatnonzero(classes == index)
@@ -177,7 +189,9 @@ def _cross_validate(
     for fold in np.unique(folds):
         head = add_photos(base, count, points[:, folds != fold], classes[folds != fold])
         plain = points[0, folds == fold]
-        parts.append((logits_of(head, plain), *apply_head(head, plain)))
+        logits = logits_of(head, plain)
+        of_others = np.where(np.arange(count) == classes[folds == fold, None], -np.inf, logits)
+        guesses = logits.argmax(axis=1), of_others.argmax(axis=1)
+        parts.append((logits, *(distances_to(head, plain, guess) for guess in guesses)))
     order = np.argsort(np.argsort(folds, kind="stable"))
-    logits, *class_scores = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
-    return logits, ClassScores(*class_scores)
+    return [np.concatenate(column)[order] for column in zip(*parts, strict=True)]
