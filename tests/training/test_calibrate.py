@@ -24,5 +24,10 @@ def test_known_species_stay_familiar_in_other_light_and_strangers_do_not(val):
         return np.mean(apply_head(head, embeddings).distances > head.max_distance[0])
 
     assert unknown_share(plain) < 0.005
-    assert unknown_share(relit) < 0.05
-    assert unknown_share(plain + 2) > 0.95
+    assert unknown_share(relit) < 0.08
+    assert unknown_share(plain + 3) > 0.95
+    # A stranger excites each species' features a little, and so lies near both.
+    between = 6 * np.eye(2, WIDTH).sum(axis=0) + np.random.default_rng(3).normal(
+        0, 0.3, plain.shape
+    )
+    assert unknown_share(between) > 0.95

@@ -7,6 +7,7 @@ import pytest
 from tests.support.pictures import draw_plants
 from weed_core.common.errors import WeedscoutError
 from weed_core.common.roles import assign_roles
+from weed_core.imaging.drawn_field import CROP, draw_plant
 from weed_core.imaging.photos import write_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.prepare import Preparer
@@ -84,7 +85,7 @@ def test_an_impossible_selection_says_why(selection, cause):
 
 def epoch_of(folder, classes, rank=0, processes=1, pictures=None, **changes):
     """By default each picture is one grey level: 200 times its class, plus its index."""
-    store = PictureStore(32, folder)
+    store = PictureStore(len(pictures[0]) if pictures else 32, folder)
     for i, index in enumerate(classes):
         store.append(pictures[i] if pictures else np.full((32, 32, 3), 200 * index + i, np.uint8))
     plain = {"size": 32, "batch_size": 4, "augmentation": "none", "enhancement": "none"}
@@ -121,6 +122,18 @@ def test_training_sees_what_the_robot_would(tmp_path, enhancement):
     picture = resize(draw_plants(3), 32, 32)
     (batch,) = epoch_of(tmp_path, [0] * 4, pictures=[picture] * 4, enhancement=enhancement)
     assert np.array_equal(batch["pixels"][0], Preparer(32, enhancement)(picture))
+
+
+@pytest.mark.parametrize(("other_soil", "least", "most"), [(0, 0, 0), (0.5, 8, 24), (1, 32, 32)])
+def test_a_share_of_the_plants_is_shown_on_other_soil(tmp_path, other_soil, least, most):
+    photo = np.full((160, 160, 3), (150, 110, 110), np.uint8)  # no other soil is bluish
+    draw_plant(photo, (80, 80), 45, CROP, np.random.default_rng(0))
+    changes = {"augmentation": "field", "other_soil": other_soil}
+    batches = epoch_of(tmp_path, [0] * 32, pictures=[photo] * 32, **changes)
+    views = np.concatenate([batch["pixels"] for batch in batches]).astype(int)
+    blue, green, red = np.moveaxis(views, 3, 0)
+    assert least <= ((blue > 1.15 * red).mean(axis=(1, 2)) < 0.3).sum() <= most
+    assert (green > 1.05 * np.maximum(blue, red)).any(axis=(1, 2)).mean() > 0.9
 
 
 @pytest.mark.parametrize("name", sorted(set(AUGMENTATIONS) - {"none"}))

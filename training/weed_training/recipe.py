@@ -29,6 +29,9 @@ class Recipe:
         "Which changes.",
         choices=("field", "tiles", "mobilevit-eca", "few-shot-hybrid", "none"),
     )
+    other_soil: float = setting(
+        0.5, "The share of plants that `field` puts on other soil.", (0.0, 1.0)
+    )
     mixup: float = setting(0.0, "The share of batches with MixUp.", (0.0, 1.0))
     cutmix: float = setting(0.0, "The share of batches with CutMix.", (0.0, 1.0))
     balance: float = setting(0.0, "1 shows all classes equally; 0 as they occur.", (0.0, 1.0))

@@ -11,9 +11,11 @@ from torch.utils.data import Dataset
 
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.head import Floats, Indices
+from weed_core.inference.metadata import PLANTS
 from weed_core.inference.prepare import Preparer
 from weed_tools.teaching.augment import AUGMENTATIONS
 from weed_training.data.mixing import cut_mix, mix_targets, mix_up
+from weed_training.data.soils import Transplanter
 from weed_training.data.store import PictureStore
 from weed_training.recipe import Recipe
 
@@ -58,6 +60,9 @@ class Batches(Dataset[Batch]):
         self._classes = pools.train.classes
         self._recipe, self._rank, self._processes = recipe, rank, processes
         self._prepare = Preparer(recipe.size, recipe.enhancement)
+        is_field = recipe.subject == PLANTS and recipe.augmentation == "field"
+        moves_plants = is_field and recipe.other_soil > 0
+        self._transplanter = Transplanter(pools.train.pictures) if moves_plants else None
         self._orders = lru_cache(maxsize=1)(self._deal)
         # An epoch is a pass over the labelled or the unlabelled photos, whichever are more.
         most = max(len(pools.train.pictures), len(pools.unlabelled.pictures))
@@ -109,7 +114,14 @@ class Batches(Dataset[Batch]):
 
     def _view(self, pool: Pool, indices: Indices, random: np.random.Generator) -> Pixels:
         augment = AUGMENTATIONS[self._recipe.augmentation]
-        changed = (augment(pool.pictures[i], self._recipe.size, random) for i in indices)
+        transplanter = self._transplanter if pool is self._labelled else None
+        pictures = (
+            transplanter(i, random)
+            if transplanter and random.random() < self._recipe.other_soil
+            else pool.pictures[i]
+            for i in indices
+        )
+        changed = (augment(picture, self._recipe.size, random) for picture in pictures)
         return next(self._prepare.batches(changed, len(indices)))
 
 

@@ -12,12 +12,12 @@ from weed_core.inference.calibration import familiar_limit, fit_temperature
 from weed_core.inference.head import ClassScores, Floats, Head, Indices, apply_head, logits_of
 
 _FINAL_AXES = 32
-_SPECIES_WEIGHT = 0.7
+_SPECIES_WEIGHT = 0.35
 _FOLDS = 5
 # Held-out photos share the training photos' days, and the distance is keen on light. So the limit
 # also lets them through in other light, but for this many times the share. A lower number would
 # let most strangers through too.
-_RELIT_SHARES = 4
+_RELIT_SHARES = 10
 
 # Embeddings as (views, photos, width), the photo as it is and in other light, and their classes.
 Embedded = tuple[Floats, Indices]
@@ -35,7 +35,9 @@ def calibrate(
 
     def head_from(views: Floats, classes: Indices) -> Head:
         space = _familiar_space(np.concatenate(views), np.tile(classes, len(views)), early_width)
-        return Head(weights, bias, 1.0, *space, np.arange(len(bias)), np.zeros_like(bias))
+        # Light changes the features' strength, and a stranger's are weak, so directions count.
+        origin = space[1].mean(axis=0)
+        return Head(weights, bias, 1.0, *space, np.arange(len(bias)), np.zeros_like(bias), origin)
 
     head = head_from(*train)
     if val is not None:
