@@ -1,22 +1,21 @@
-"""Usage: python -m benchmarks.new_field DATA [val|test]
+"""Usage: python -m benchmarks.new_field DATA [val|test [shipped]]
 
-How `teach` does with ten photos a class, what the shipped models say in a field untaught, and how
-a model taught from all of maize/train counts the species of a simulated drive over maize/val.
+How `teach` does with ten photos a class, and how a model taught from all of maize/train counts the
+species of a simulated drive over maize/val. Or what the shipped models say in a field untaught.
 """
 
 import json
 import random
-import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from statistics import mean
 
 from benchmarks.measure import print_table
 from weed_core.common.roles import UNKNOWN, WEED, is_background
+from weed_core.config.defaults import BACKBONE
 from weed_core.detection.classifier import Classifier
 from weed_core.inference.decision_policy import Prediction
 from weed_core.inference.model import Model
@@ -24,6 +23,7 @@ from weed_core.runs.example import TEST, TRAIN, VAL, Example
 from weed_tools.cli.console import Problems
 from weed_tools.datasets.reading import read_dataset
 from weed_tools.evaluation.classification import classify_examples
+from weed_tools.teaching.teach import teach
 
 _FIELDS = {"maize": "Maize", "cornweed": "Lettuce"}
 _SHOTS, _DRAWS = 10, 3
@@ -39,8 +39,8 @@ def _weedscout(*arguments: object) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
-def _answers(model: str | Path, examples: Iterable[Example]) -> Answers:
-    named = classify_examples(Classifier(Model(model)), examples, Problems().report)
+def _answers(model: Model, examples: Iterable[Example]) -> Answers:
+    named = classify_examples(Classifier(model), examples, Problems().report)
     return [(example.label, name) for example, name in named]
 
 
@@ -52,20 +52,14 @@ def _is_named(name: Prediction) -> bool:
     return name.label != UNKNOWN and not is_background(name.label)
 
 
-def _teach(
-    train: Sequence[Example], labels: list[str], crop: str, seed: int, held: Iterable[Example]
-) -> tuple[Answers, float]:
-    """Through the command, and with the seconds that it took."""
-    with tempfile.TemporaryDirectory() as scratch:
-        for label in labels:
-            (folder := Path(scratch, label)).mkdir()
-            photos = [example.path for example in train if example.label == label]
-            for photo in random.Random(seed).sample(photos, _SHOTS):
-                shutil.copy(photo, folder)
-        out, start_s = Path(scratch, "m.onnx"), time.perf_counter()
-        _weedscout("teach", scratch, "--out", out, *["--crop", crop] * (crop in labels))
-        seconds = time.perf_counter() - start_s
-        return _answers(out, held), seconds
+def _teach(train: Sequence[Example], labels: list[str], crop: str, seed: int) -> Model:
+    chosen = []
+    for label in labels:
+        photos = [example for example in train if example.label == label]
+        chosen += sorted(random.Random(seed).sample(photos, _SHOTS))
+    model = Model(BACKBONE, threads=1)
+    model.metadata = teach(model, chosen, [crop] * (crop in labels)).metadata
+    return model
 
 
 def taught(data: Path, split: str) -> None:
@@ -74,28 +68,28 @@ def taught(data: Path, split: str) -> None:
         dataset = read_dataset(data / data_set)
         train, held = dataset.split(TRAIN), dataset.split(split)
         labels = sorted({example.label for example in train})
-        draws = [_teach(train, labels, crop, seed, held) for seed in range(_DRAWS)]
-        answers = [answer for some, _ in draws for answer in some]
+        draws = (_teach(train, labels, crop, seed) for seed in range(_DRAWS))
+        answers = [answer for model in draws for answer in _answers(model, held)]
         strangers = []
         for seed, left_out in enumerate(labels):
             others = [label for label in labels if label != left_out]
             its = (example for example in held if example.label == left_out)
-            strangers += _teach(train, others, crop, seed, its)[0]
+            strangers += _answers(_teach(train, others, crop, seed), its)
         shares = (
             _percent(name.label == truth for truth, name in answers),
             _percent(name.label == UNKNOWN for _, name in answers),
             _percent(name.role == WEED for truth, name in answers if truth == crop),
             _percent(_is_named(name) for _, name in strangers),
         )
-        rows.append([data_set, *shares, max(seconds for _, seconds in draws)])
-    print_table(["Set", "Right", "Unknown", "Crop as weed", "Left-out named", "Seconds"], rows)
+        rows.append([data_set, *shares])
+    print_table(["Set", "Right", "Unknown", "Crop as weed", "Left-out named"], rows)
 
 
 def untaught(data: Path, split: str, models: Sequence[str]) -> None:
     examples = [e for data_set in _FIELDS for e in read_dataset(data / data_set).split(split)]
     rows = []
     for model in models:
-        answers = _answers(model, examples)
+        answers = _answers(Model(model), examples)
         shares = (
             _percent(name.label == _KNOWN[truth] for truth, name in answers if truth in _KNOWN),
             _percent(name.role == WEED for truth, name in answers if truth == "Maize"),
@@ -120,11 +114,14 @@ def drive(data: Path) -> None:
     print_table(["Species", "Plants", "Mapped", "Error", "Right"], rows)
 
 
-def main(data: str, split: str = TEST) -> None:
-    taught(Path(data), split)
-    untaught(Path(data), split, ["seedlings", "mobilevit-eca"])
-    drive(Path(data))
+def main(data: str, split: str = TEST, subject: str = "") -> None:
+    if subject == "shipped":
+        untaught(Path(data), split, ["seedlings", "mobilevit-eca"])
+    else:
+        taught(Path(data), split)
+        drive(Path(data))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) in (2, 3) else sys.exit(__doc__)
+    is_usage = 2 <= len(sys.argv) <= 4 and sys.argv[3:] in ([], ["shipped"])
+    main(*sys.argv[1:]) if is_usage else sys.exit(__doc__)
