@@ -126,7 +126,12 @@ def pan_windows(data: Path, split: str) -> None:
 def _count_under_window(pixels: Pixels, axis: int, length: int, step: int, fraction: float) -> int:
     last = pixels.shape[axis] - length
     frames = (
-        Frame(pixels.take(range(start, start + length), axis), index, index * 10**9 // 15)
+        Frame(
+            pixels.take(range(start, start + length), axis),
+            index,
+            index * 10**9 // 15,
+            is_last=start == last,
+        )
         for index, start in enumerate([*range(0, last, step), last])
     )
     pipeline = Pipeline(PipelineSettings(min_plant_fraction=fraction))

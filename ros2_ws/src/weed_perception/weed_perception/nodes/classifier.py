@@ -1,6 +1,7 @@
 """Finds and names the plants in each frame."""
 
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict, replace
 
 from rcl_interfaces.msg import SetParametersResult
@@ -38,6 +39,7 @@ from weed_perception.transport.vision import DETECTIONS_KIND, vision_message
 
 _CHANGEABLE = ("model", "crop", "watch")
 _PLANTS_FOR_ADVICE = 500
+_MAX_UNSAVED_FRAMES = 4
 _PAUSED = nothing_seen(PAUSED)
 _ANNOTATED = "weeds/image_annotated"
 
@@ -52,6 +54,8 @@ class ClassifierNode(FrameConsumer):
         self._recording = declare(self, RecordingSettings)
         self._member = RunMember(self, self._recording.run_dir)
         self._run: RunWriter | None = None
+        # Saving a keyframe's photos takes as long as detecting them, and a memory card may stall.
+        self._saver, self._unsaved = ThreadPoolExecutor(1), deque[Future[object]]()
         self._closer = ThreadPoolExecutor(1)  # of runs, whose grouping can take seconds
         self._has_joined = self._was_paused = False
         self._outlines = self.create_publisher(OutlineArray, OUTLINES, RESULTS_DEPTH)
@@ -81,7 +85,9 @@ class ClassifierNode(FrameConsumer):
     def work(self) -> None:
         try:
             super().work()
+            self._await_saving()
         finally:
+            self._saver.shutdown()
             for viewer in self._viewers:
                 viewer.close()
             self._close(self._run)
@@ -115,11 +121,17 @@ class ClassifierNode(FrameConsumer):
         for viewer in self._viewers:
             viewer.offer(frame, detections)
         if self._run and detections is not _PAUSED:
-            self._run.write(frame, detections)
+            self._await_saving(_MAX_UNSAVED_FRAMES - 1)
+            self._unsaved.append(self._saver.submit(self._run.write, frame, detections))
 
     def pass_over(self, frame: Frame) -> None:
         """The picture goes on, for aiming the camera."""
         self.process(frame)
+
+    def _await_saving(self, frames_left: int = 0) -> None:
+        """Raises what saving has raised."""
+        while self._unsaved and (len(self._unsaved) > frames_left or self._unsaved[0].done()):
+            self._unsaved.popleft().result()
 
     def _detect(self, frame: Frame) -> Detections:
         was_paused, self._was_paused = self._was_paused, self.is_paused
@@ -134,6 +146,7 @@ class ClassifierNode(FrameConsumer):
             self._has_joined = True
             self._member.join(describe_camera(self._pipeline, frame.origin))
         if (home := self._member.home) and not (self._run and self._run.home is home):
+            self._await_saving()
             self._closer.submit(self._close, self._run)
             pictures, keep_mb = self._recording.save_pictures, self._recording.keep_mb
             self._run = RunWriter(home, self._pipeline, pictures, keep_mb, camera=self.slot.name)
@@ -187,5 +200,6 @@ class ClassifierNode(FrameConsumer):
         pipeline.take_over(self._pipeline)
         self._pipeline, self._unknown_rate = pipeline, UnknownRateMonitor(_PLANTS_FOR_ADVICE)
         if self._run:
+            self._await_saving()
             self._run.change(pipeline, frame)
         self.get_logger().info(f"{pipeline.model.path} names the plants from frame {frame.index}")
