@@ -121,6 +121,16 @@ def test_a_plant_that_later_frames_take_for_part_of_a_weed_stays_dry(role):
     assert overlooking(drive, 0, from_s=0.5).run().wet_shares()[0] == 0
 
 
+def test_crop_that_fades_to_doubtful_vegetation_and_then_vanishes_stays_dry():
+    plants = [disc(1.2, 0, role="crop"), mat(1, 1.4, 0.2)]
+    drive = overlooking(SprayedDrive(plants, **EXACT), 0, from_s=0.5).run(until_s=0.5)
+    see, cover = drive.sprayer.see, CoverGrid([("plant", "unknown")], np.zeros((9, 16), np.uint16))
+    drive.sprayer.see = lambda n, g, scene, p: see(n, g, scene._replace(cover=cover), p)
+    drive.run(until_s=0.58).sprayer.see = see
+    assert drive.run().wet_shares()[0] == 0
+    assert drive.wet_shares()[1] > 0.5
+
+
 def test_the_first_weed_is_sprayed_a_tenth_of_a_second_after_the_odometry_starts():
     assert SprayedDrive([disc(0.39, 0.14, 0.02)], length_m=1, speed_m_s=2).run().wet_shares() == [1]
 

@@ -176,13 +176,15 @@ class GroundMemory:
     def _keep_overlooked(self, before: Owners, owners: Owners, shown: list[int]) -> None:
         """Puts back the plants that this frame lacks, as one in which the detector missed them.
 
-        One gives way if most of it is something else now, but a spared one never to a weed.
+        One gives way if most of it is something else now, but a spared one only to another.
         """
         cells = np.flatnonzero(before >= _NUMBERS.start)
         numbers, successors = before.take(cells), owners.take(cells)
         for number in set(np.unique(numbers).tolist()).difference(shown):
             own, now = cells[is_own := numbers == number], successors[is_own]
-            is_free = self._bits[now] != SPARED if self._bits[number] == SPARED else now == 0
+            is_free = now == 0
+            if self._bits[number] == SPARED:
+                is_free = (self._bits[now] != SPARED) | (now == _ANY_SPARED)
             if is_free.mean() > 0.5 and self._noted_m[number] >= self._valid_from_m:
                 owners.put(own[is_free], number)
 
