@@ -81,7 +81,7 @@
     detect_every_frame: false
     # A plant whose box is smaller than this share of the frame is not reported. From 0.0001 to 1.
     min_plant_fraction: 0.0005
-    # Threads for the network; 0 is one for each core. From 0 to 256.
+    # Threads for the network; 0 is one for each core, or 1 on two cores. From 0 to 256.
     threads: 0
     # What runs the network; auto is the fastest. auto, tensorrt or onnxruntime.
     backend: "auto"

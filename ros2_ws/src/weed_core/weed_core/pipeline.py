@@ -1,5 +1,6 @@
 """From a frame to its classified plants. Nodes, commands and benchmarks all call this."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -41,9 +42,10 @@ class Pipeline:
         """`say` and `is_lasting` are as for Model."""
         self.settings = settings
         self._mask = RegionOfInterest(settings.mask)
-        within = replace(
-            settings, min_plant_fraction=settings.min_plant_fraction / self._mask.share
-        )
+        # Of two cores, one is busy with frames, and a thread that waits for it holds up the other.
+        threads = settings.threads or (1 if os.cpu_count() == 2 else 0)
+        fraction = settings.min_plant_fraction / self._mask.share
+        within = replace(settings, threads=threads, min_plant_fraction=fraction)
         self.detector = open_detector(within, say, is_lasting)
         self.model, self.watched = self.detector.model, self.detector.watched
         self._tracker, self._stamp_ns = Tracker(), 0

@@ -26,7 +26,9 @@ class DetectorSettings:
         "A plant whose box is smaller than this share of the frame is not reported.",
         (0.0001, 1.0),
     )
-    threads: int = setting(0, "Threads for the network; 0 is one for each core.", (0, 256))
+    threads: int = setting(
+        0, "Threads for the network; 0 is one for each core, or 1 on two cores.", (0, 256)
+    )
     crop: str = setting(
         "", "This field's crops, with commas; none for fallow; empty takes the model's."
     )
