@@ -2,7 +2,6 @@ import cv2
 import numpy as np
 import pytest
 import torch
-from torch import nn
 
 from tests.support.command import failure, weedscout
 from tests.support.data import DATA
@@ -19,11 +18,11 @@ from weed_training.field.teacher import TEACHER, describe_with_teacher
 from weed_training.field.train import FieldJob, train_field
 from weed_training.segmenter.__main__ import draw_batch
 from weed_training.segmenter.botany import invent_species
-from weed_training.segmenter.cutouts import DOUBTFUL, KINDS, Scene
+from weed_training.segmenter.cutouts import DOUBTFUL, Scene
 from weed_training.segmenter.fields import Materials
 from weed_training.segmenter.fitting import fit
-from weed_training.segmenter.losses import targets_of
-from weed_training.segmenter.network import FEATURES, load_network
+from weed_training.segmenter.losses import SpeciesLosses, targets_of
+from weed_training.segmenter.network import load_network
 from weed_training.segmenter.packing import float_graph
 from weed_training.segmenter.soils import draw_litter
 
@@ -41,7 +40,7 @@ def test_each_cell_points_to_the_centre_of_its_own_plant():
     scene = Scene(soil(64, 64), np.zeros((64, 64), np.uint16))
     scene.plants[8:24, 8:24], scene.plants[8:24, 24:56] = scene.new_plant(2), scene.new_plant(3)
     scene.plants[40:] = DOUBTFUL
-    targets = targets_of(scene, np.random.default_rng(0))
+    targets = targets_of(scene, np.zeros(0))
     x_offsets, _, borders = targets.layout[:, 3, 2:14]
     assert (4 * np.arange(2, 14) + 16 * x_offsets.numpy()).tolist() == [14] * 4 + [38] * 8
     assert borders.nonzero().ravel().tolist() == [3, 4]
@@ -53,7 +52,7 @@ def test_an_interrupted_training_ends_as_an_unbroken_one(materials, tmp_path, mo
 
     def trained(name, say=lambda _: None):
         torch.manual_seed(0)
-        network, head = load_network(), nn.Linear(FEATURES, KINDS)
+        network, head = load_network(), SpeciesLosses()
         fit(network, head, lambda step: draw_batch(materials, step), 2, tmp_path / name, say)
         return network.layout.weight
 

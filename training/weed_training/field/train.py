@@ -8,20 +8,21 @@ import hashlib
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import nn
 
 from weed_core.common.roles import CROP, WEED
 from weed_core.detection.cell_classifier import (
     BACKGROUND_GROUP,
+    COLOURS,
     CROP_GROUP,
     CellClassifier,
     CellDescriptions,
+    cell_head,
     groups_of,
 )
 from weed_core.detection.detections import MASK_VALUES
@@ -48,22 +49,24 @@ from weed_tools.teaching.tap_teaching import (
     evenly,
     gather_cells,
 )
+from weed_training.field.class_losses import ClassLosses, cell_labels
 from weed_training.field.scenes import BARE, UNDECIDED, Classes, FieldScenes
 from weed_training.field.teacher import TEACHER, describe_with_teacher
 from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
 from weed_training.segmenter.losses import Targets, batch_of
-from weed_training.segmenter.network import FEATURES, load_network
+from weed_training.segmenter.network import load_network
 from weed_training.segmenter.packing import pack
 
-_STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 700, 3600
-_RATE, _CLASS_WEIGHT = 1e-3, 1.5
-_MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 800  # the teacher takes seconds for each
+_STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 900, 2400
+_MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 600  # the teacher takes seconds for each
+# The teacher takes weeds that stand against the crop for crop, though less surely.
+_SURE_CROP_LEAD = -0.3
 # Of what the teacher calls crop, the share that may be taken for weeds. The teacher errs too.
 _OVERRULED_SHARE = 0.004
-# The tuned network is sure of most plants, so its own limit would move too far on few.
-_MAX_LOWERING = 0.55
+# Crop that the network has never seen is less sure than what it learnt from.
+_MIN_LEAD = 0.1
 _HELD_OUT_EVERY = 6
-_CALIBRATION_STEPS = 4
+_CALIBRATION_STEPS = 3
 
 Labelled = dict[FieldPhoto, Classes]
 
@@ -84,87 +87,78 @@ def train_field(job: FieldJob, say: Callable[[str], object]) -> tuple[TapTeacher
     """Writes the model. Started again with the same job, it goes on from its last checkpoint."""
     shipped = TapTeacher()
     lesson = shipped.lesson(job.marks, job.crops)
-    groups, marks, held_out = groups_of(lesson.roles), job.marks, Labelled()
+    groups, held_out = groups_of(lesson.roles), Labelled()
     if lesson.are_whole:
         labelled, held_out = _from_masks(job, shipped, lesson)
-        trained_on = {photo.path for photo in labelled}
-        marks = [mark for mark in marks if mark.path in trained_on]
+        lesson = lesson._replace(samples=[s for s in lesson.samples if s.photo not in held_out])
         scores: tuple[float | None, float | None] = None, None
     else:
         labelled, fitted = _from_teacher(job, shipped, lesson, say)
+        # The marks will train the network, so its own figures on them would flatter.
         scores = fitted.weeds_hit, fitted.crop_harmed
 
     work = job.out.with_suffix(".training")
-    steps = job.steps or (_STEPS_FOR_MASKS if lesson.are_whole else _STEPS_FOR_MARKS)
     checkpoint = work / f"{hashlib.sha256(repr(job).encode()).hexdigest()[:12]}.pt"
-    graph = _tuned(FieldScenes(labelled, groups), len(groups), steps, job.seed, checkpoint, say)
-    write_model(tuned_path := checkpoint.with_suffix(".onnx"), graph, shipped.model.metadata)
+    graph, head = _tuned(job, lesson, FieldScenes(labelled, groups), checkpoint, say)
+    metadata = shipped.metadata_of(lesson, head, job.credit)
+    write_model(tuned_path := checkpoint.with_suffix(".onnx"), graph, metadata)
     tuned = TapTeacher(str(tuned_path))
-    taught = tuned.teach(marks, job.crops, job.credit)
     if {CROP, WEED} <= set(lesson.roles):
-        taught = _made_safe(
-            taught, tuned, held_out or labelled, HARMED_SHARE if held_out else _OVERRULED_SHARE
-        )
+        harmed_share = HARMED_SHARE if held_out else _OVERRULED_SHARE
+        lead = _safe_lead(metadata, tuned, held_out or labelled, harmed_share)
+        metadata = replace(metadata, head=with_safe_lead(head, groups, lead))
         if held_out:
-            scores = _scores(taught, tuned, held_out)
-    write_successor(job.out, graph, taught.metadata, say)
+            scores = _scores(metadata, tuned, held_out)
+    write_successor(job.out, graph, metadata, say)
     checkpoint.unlink()
     tuned_path.unlink()
     with suppress(OSError):  # it holds another job's checkpoint
         work.rmdir()
-    # The marks have trained the network, so its own figures on them would flatter.
-    return tuned, taught._replace(weeds_hit=scores[0], crop_harmed=scores[1])
+    return tuned, TaughtField(metadata, lesson, *scores)
 
 
 def _tuned(
+    job: FieldJob,
+    lesson: Lesson,
     scenes: FieldScenes,
-    classes: int,
-    steps: int,
-    seed: int,
     checkpoint: Path,
     say: Callable[[str], object],
-) -> bytes:
+) -> tuple[bytes, Head]:
     def draw(step: int) -> Targets:
-        rng = np.random.default_rng([seed, step])
-        return batch_of([scenes.scene(rng) for _ in range(SCENES_PER_STEP)], rng)
+        rng = np.random.default_rng([job.seed, step])
+        label = partial(cell_labels, classes=len(lesson.labels))
+        return batch_of([scenes.scene(rng) for _ in range(SCENES_PER_STEP)], label)
 
-    torch.manual_seed(seed)
-    network = load_network()
-    fit(network, nn.Linear(FEATURES, classes), draw, steps, checkpoint, say, _RATE, _CLASS_WEIGHT)
-    return pack(
-        network, [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
-    )
+    groups = groups_of(lesson.roles)
+    features = {p: p.cells._replace(values=p.cells.values[..., :-COLOURS]) for p in lesson.photos}
+    start = fit_cells(*gather_cells(lesson, features), groups, lesson.are_whole).head
+    network, losses = load_network(), ClassLosses(start, groups)
+    steps = job.steps or (_STEPS_FOR_MASKS if lesson.are_whole else _STEPS_FOR_MARKS)
+    fit(network, losses, draw, steps, checkpoint, say)
+    pictures = [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
+    return pack(network, pictures), cell_head(*losses.rows(), start.temperature)
 
 
-def _made_safe(
-    taught: TaughtField, tuned: TapTeacher, labelled: Labelled, harmed_share: float
-) -> TaughtField:
-    metadata = taught.metadata
-    groups = groups_of(metadata.roles)
-    is_crop = np.r_[groups == CROP_GROUP, False, False]  # BARE and UNDECIDED count from the end
-    crop_leads = np.concatenate(
-        [
-            _leads(tuned.photo(photo.path), metadata)[is_crop[classes]][::3]
-            for photo, classes in labelled.items()
-        ]
-    )
-    if not len(crop_leads):
-        return taught
-    lead = max(float(np.quantile(crop_leads, 1 - harmed_share)), UNKNOWN_LEADS - _MAX_LOWERING)
-    if taught.lesson.are_whole:  # its head has seen enough crop to know the middle
-        lead = max(lead, UNKNOWN_LEADS)
-    return taught._replace(
-        metadata=replace(metadata, head=with_safe_lead(metadata.head, groups, lead))
-    )
+def _safe_lead(
+    metadata: Metadata, tuned: TapTeacher, labelled: Labelled, harmed_share: float
+) -> float:
+    # BARE and UNDECIDED count from the end.
+    is_crop = np.r_[groups_of(metadata.roles) == CROP_GROUP, False, False]
+    crop_leads = [
+        _leads(tuned.photo(photo.path), metadata)[is_crop[classes]][::3]
+        for photo, classes in labelled.items()
+    ]
+    lead = np.quantile(np.concatenate([*crop_leads, [_MIN_LEAD]]), 1 - harmed_share)
+    return max(float(lead), _MIN_LEAD)
 
 
 def _scores(
-    taught: TaughtField, tuned: TapTeacher, held_out: Labelled
+    metadata: Metadata, tuned: TapTeacher, held_out: Labelled
 ) -> tuple[float | None, float | None]:
-    values = np.array([*(MASK_VALUES[role] for role in taught.metadata.roles), 0, 0], np.uint8)
+    values = np.array([*(MASK_VALUES[role] for role in metadata.roles), 0, 0], np.uint8)
     counts = []
     for photo, classes in held_out.items():
-        is_weed = _leads(tuned.photo(photo.path), taught.metadata) >= UNKNOWN_LEADS
+        is_weed = _leads(tuned.photo(photo.path), metadata) >= UNKNOWN_LEADS
         counts.append(compare_masks(np.uint8(MASK_VALUES[WEED]) * is_weed, values[classes]))
     scores = score_masks(counts)
     return scores.weeds_hit, scores.crop_harmed
@@ -218,7 +212,7 @@ def _pseudo_labels(
     of_cells = classifier.groups(shares)
     classes = np.where(groups == of_cells[..., None], shares, -np.inf).argmax(axis=2)
     if CROP in lesson.roles:
-        is_undecided = (leads > 0) & (leads < UNKNOWN_LEADS)
+        is_undecided = (leads > _SURE_CROP_LEAD) & (leads < UNKNOWN_LEADS)
         classes[is_undecided & (of_cells != BACKGROUND_GROUP)] = UNDECIDED
     for sample in (sample for sample in lesson.samples if sample.photo is photo):
         marked = np.zeros(photo.cells.vegetation.shape, bool)

@@ -12,16 +12,20 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from torch import nn
 
 from weed_core.common.roles import BACKGROUND, UNKNOWN
 from weed_core.detection.cell_classifier import COLOURS, cell_head
 from weed_core.inference.metadata import FRAMES, MIN_SCORE, NO_ENHANCEMENT, Metadata
 from weed_core.inference.model import write_model
-from weed_training.segmenter.cutouts import KINDS
 from weed_training.segmenter.fields import Materials, TrainingField, gather_materials
 from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
-from weed_training.segmenter.losses import SCENES_PER_FIELD, Targets, batch_of
+from weed_training.segmenter.losses import (
+    SCENES_PER_FIELD,
+    SpeciesLosses,
+    Targets,
+    batch_of,
+    samples_of,
+)
 from weed_training.segmenter.network import FEATURES, Segmenter, load_network, save_weights
 from weed_training.segmenter.packing import pack
 from weed_training.segmenter.photos import CREDIT
@@ -39,7 +43,7 @@ def main(data: Path, out: Path, steps: int = STEPS, start: Path | None = None) -
     materials = gather_materials(data, _INVENTED_SPECIES, _SOILS)
     checkpoint = out.with_suffix(".training") / "checkpoint.pt"
     draw = partial(draw_batch, materials)
-    fit(network, nn.Linear(FEATURES, KINDS), draw, steps, checkpoint, partial(print, flush=True))
+    fit(network, SpeciesLosses(), draw, steps, checkpoint, partial(print, flush=True))
     pictures = [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
     write_model(out, pack(network, pictures), untaught_metadata())
     save_weights(network, out.with_suffix(".safetensors"))
@@ -48,7 +52,8 @@ def main(data: Path, out: Path, steps: int = STEPS, start: Path | None = None) -
 def draw_batch(materials: Materials, step: int) -> Targets:
     rng = np.random.default_rng(step)
     fields = [TrainingField(materials, rng) for _ in range(SCENES_PER_STEP // SCENES_PER_FIELD)]
-    return batch_of([field.scene() for field in fields for _ in range(SCENES_PER_FIELD)], rng)
+    scenes = [field.scene() for field in fields for _ in range(SCENES_PER_FIELD)]
+    return batch_of(scenes, partial(samples_of, rng=rng))
 
 
 def untaught_metadata() -> Metadata:

@@ -10,25 +10,23 @@ from torch import nn
 
 from weed_core.common.files import write_atomically
 from weed_training.segmenter.descent import MatrixOptimiser, fastest_precision, rate_share
-from weed_training.segmenter.losses import Targets, losses
+from weed_training.segmenter.losses import Targets, outline_losses
 from weed_training.segmenter.network import Segmenter
 
 SCENES_PER_STEP = 8
-_CHECKPOINT_STEPS = 500
+_RATE, _CHECKPOINT_STEPS = 2e-3, 500
 
 
 def fit(
     network: Segmenter,
-    kinds_head: nn.Module,
+    feature_losses: nn.Module,
     draw: Callable[[int], Targets],
     steps: int,
     checkpoint: Path,
     say: Callable[[str], object],
-    rate: float = 2e-3,
-    kinds_weight: float = 0.2,
 ) -> None:
     """`draw` gives the same batch for the same step, so a resumed run equals an unbroken one."""
-    trained = nn.ModuleList([network, kinds_head]).to(memory_format=torch.channels_last).train()
+    trained = nn.ModuleList([network, feature_losses]).to(memory_format=torch.channels_last).train()
     optimiser = MatrixOptimiser(trained, network.pretrained_parameters())
     done = 0
     if checkpoint.exists():
@@ -41,8 +39,8 @@ def fit(
         batch = draw(step)
         with fastest_precision():
             maps = network(batch.pixels)
-        parts = losses(maps, batch, kinds_head, kinds_weight)
-        optimiser.descend(torch.stack([*parts.values()]).sum(), rate * rate_share(step, steps))
+        parts = outline_losses(maps, batch) | feature_losses(maps.features, batch.labels)
+        optimiser.descend(torch.stack([*parts.values()]).sum(), _RATE * rate_share(step, steps))
         totals.update({name: part.item() for name, part in parts.items()} | {"steps": 1})
         if step % _CHECKPOINT_STEPS == 0 or step == steps:
             state = {"weights": trained.state_dict(), "optimiser": optimiser.state_dict()}

@@ -1,5 +1,6 @@
 """What the network should give for a scene, and how far it is off."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import cv2
@@ -9,20 +10,21 @@ from torch import Tensor, nn
 from torch.nn.functional import (
     binary_cross_entropy_with_logits,
     cross_entropy,
+    linear,
     normalize,
     pixel_unshuffle,
 )
 from torch.utils.data import default_collate
 
 from weed_core.detection.segmenter import CELL_PX, OFFSET_UNIT_PX
-from weed_training.segmenter.cutouts import DOUBTFUL, NO_KIND, NO_SPECIES, SOIL, Scene
-from weed_training.segmenter.network import Maps
+from weed_training.segmenter.cutouts import DOUBTFUL, KINDS, NO_KIND, NO_SPECIES, SOIL, Scene
+from weed_training.segmenter.network import FEATURES, Maps
 from weed_training.segmenter.photos import PHOTO_WEEDS
 
 SCENES_PER_FIELD = 2
 _SAMPLES_PER_SCENE, _SOIL_SAMPLES = 160, 6
 _BARE = -2  # the species of a sample of soil
-_TEMPERATURE = 0.12
+_TEMPERATURE, _KINDS_WEIGHT = 0.12, 0.2
 
 
 class Targets(NamedTuple):
@@ -33,15 +35,15 @@ class Targets(NamedTuple):
     vegetation_weights: Tensor
     layout: Tensor  # (3, rows, columns)
     layout_weights: Tensor  # (2, rows, columns): of the offsets, and of the border
-    samples: Tensor  # (samples, 4): a place in the features, and its plant, species and kind
+    labels: Tensor  # for the features, in the form that their loss asks for
 
 
-def batch_of(scenes: list[Scene], rng: np.random.Generator) -> Targets:
-    batch: Targets = default_collate([targets_of(scene, rng) for scene in scenes])
+def batch_of(scenes: list[Scene], label: Callable[[Scene], np.ndarray]) -> Targets:
+    batch: Targets = default_collate([targets_of(scene, label(scene)) for scene in scenes])
     return batch
 
 
-def targets_of(scene: Scene, rng: np.random.Generator) -> Targets:
+def targets_of(scene: Scene, labels: np.ndarray) -> Targets:
     plants = scene.plants
     is_plant = plants > DOUBTFUL
     count = len(scene.species)
@@ -66,7 +68,7 @@ def targets_of(scene: Scene, rng: np.random.Generator) -> Targets:
     is_lone = np.array(scene.is_lone)[cells]
     layout = np.concatenate([offsets, [highest != lowest]]).astype(np.float32)
     layout_weights = np.array([is_lone * sizes[cells] ** -0.6, is_lone], np.float32)
-    arrays = scene.colours, is_plant, weights, layout, layout_weights, _samples(scene, ids, rng)
+    arrays = scene.colours, is_plant, weights, layout, layout_weights, labels
     return Targets(*map(torch.from_numpy, arrays))
 
 
@@ -76,9 +78,12 @@ def _pooled(ids: np.ndarray, side: int) -> np.ndarray:
     )
 
 
-def _samples(scene: Scene, ids: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Places for comparing features, spread so that large plants do not take them all."""
-    side = 2 * CELL_PX
+def samples_of(scene: Scene, rng: np.random.Generator) -> np.ndarray:
+    """Rows of a place in the features, and its plant, species and kind.
+
+    They are spread so that large plants do not take them all.
+    """
+    ids, side = np.where(scene.plants > DOUBTFUL, scene.plants, 0), 2 * CELL_PX
     pooled = _pooled(ids, side)
     middles = _pooled(ids[2:, 2:], CELL_PX)[::2, ::2].ravel()
     species = np.array(scene.species)[middles]
@@ -98,20 +103,30 @@ def _samples(scene: Scene, ids: np.ndarray, rng: np.random.Generator) -> np.ndar
     return samples
 
 
-def losses(
-    maps: Maps, targets: Targets, kinds_head: nn.Module, kinds_weight: float
-) -> dict[str, Tensor]:
-    """`kinds_head` is dropped after training. Telling kinds apart teaches shapes sooner."""
-    places, plants, species, kinds = targets.samples.unbind(2)
-    rows = maps.features.flatten(2).transpose(1, 2)
-    picked = rows.gather(1, places[..., None].expand(-1, -1, rows.shape[2])).float()
-    kinds_loss = cross_entropy(kinds_head(picked).mT, kinds, ignore_index=NO_KIND, reduction="sum")
+def outline_losses(maps: Maps, targets: Targets) -> dict[str, Tensor]:
     return {
         "vegetation": _vegetation_loss(maps.vegetation.float(), targets),
         **_layout_losses(maps.layout.float(), targets),
-        "species": _species_loss(picked, plants, species),
-        "kinds": kinds_weight * kinds_loss / (1 + (kinds != NO_KIND).sum()),
     }
+
+
+class SpeciesLosses(nn.Module):
+    """Its head is dropped after training. Telling kinds apart teaches shapes sooner."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.weight, self.bias = nn.Linear(FEATURES, KINDS).parameters()
+
+    def forward(self, features: Tensor, samples: Tensor) -> dict[str, Tensor]:
+        places, plants, species, kinds = samples.unbind(2)
+        rows = features.flatten(2).transpose(1, 2)
+        picked = rows.gather(1, places[..., None].expand(-1, -1, rows.shape[2])).float()
+        logits = linear(picked, self.weight, self.bias).mT
+        kinds_loss = cross_entropy(logits, kinds, ignore_index=NO_KIND, reduction="sum")
+        return {
+            "species": _species_loss(picked, plants, species),
+            "kinds": _KINDS_WEIGHT * kinds_loss / (1 + (kinds != NO_KIND).sum()),
+        }
 
 
 def _vegetation_loss(logits: Tensor, targets: Targets) -> Tensor:

@@ -24,7 +24,7 @@ CROP_GROUP, WEED_GROUP, BACKGROUND_GROUP = GROUPS = range(3)
 SAFE_LEAD = float(np.log(1 / MAX_CROP_PROBABILITY - 1))
 COLOURS = 3
 _LAB_SCALES = np.array([1 / 75, 1 / 15, 1 / 19], np.float32)
-_SMOOTHING_CELLS = 0.75
+SMOOTHING_CELLS = 0.75
 _SPECIES_TEMPERATURE = 0.1
 
 
@@ -37,7 +37,7 @@ class CellDescriptions(NamedTuple):
     def smoothed(self, maps: Floats) -> Floats:
         """Over the vegetation alone, since a cell of soil says nothing of its neighbours."""
         weights = self.vegetation[..., None] + np.float32(1e-3)
-        sums = cv2.GaussianBlur(np.dstack([maps * weights, weights]), (5, 5), _SMOOTHING_CELLS)
+        sums = cv2.GaussianBlur(np.dstack([maps * weights, weights]), (5, 5), SMOOTHING_CELLS)
         return np.asarray(sums[..., :-1] / sums[..., -1:], np.float32)
 
 

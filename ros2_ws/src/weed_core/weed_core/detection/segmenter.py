@@ -33,19 +33,14 @@ class FrameMaps(NamedTuple):
 
 
 class FrameSegmenter:
-    def __init__(
-        self, model: Model, enhance: str = AUTO, side_px: int = 0, keeps_colours: bool = True
-    ) -> None:
+    def __init__(self, model: Model, enhance: str = AUTO, keeps_colours: bool = True) -> None:
         """A taught head reads the leaves' colours, so `auto` must keep them for it."""
-        self.model, self._side_px = model, side_px or model.metadata.input_size
+        self.model, self._side_px = model, model.metadata.input_size
         self._enhance = ENHANCERS[enhance]() if enhance in ENHANCERS else None
         if enhance == AUTO:
             self._enhance = (
                 brightened if keeps_colours else partial(_evenly_lit, ENHANCERS["msrcr"]())
             )
-
-    def __call__(self, pixels: Pixels) -> FrameMaps:
-        return self.run(self.prepare(pixels))
 
     def prepare(self, pixels: Pixels) -> Pixels:
         reduced = resize(pixels, *reduced_size(pixels, self._side_px))

@@ -21,7 +21,7 @@ from weed_core.detection.cell_classifier import (
 )
 from weed_core.detection.detections import Polygon
 from weed_core.detection.segmenter import CELL_PX, FrameSegmenter
-from weed_core.inference.head import Floats
+from weed_core.inference.head import Floats, Head
 from weed_core.inference.metadata import FRAMES, Metadata
 from weed_core.inference.model import Model, shipped_models
 from weed_tools.teaching.cell_fitting import MarkedCells, UnmarkedCells, fit_cells, leads_of
@@ -33,8 +33,6 @@ from weed_tools.teaching.taps import Tap
 MAX_PHOTOS = 150
 MIN_MARKS = 2  # of the crop, and of weeds
 MAX_CLASSES = 64
-# Telling small plants apart takes more pixels than finding them.
-_SIDE_PX = 480
 _UNMARKED_CELLS, _CELLS_PER_MARK = 8000, 60
 _DOUBTS, _DOUBTS_PER_PHOTO, _MIN_DOUBT_SHARE = 10, 2, 0.0004
 
@@ -81,7 +79,7 @@ class TapTeacher:
                 f"{self.model.path} is for single plants or tiles, so taps and masks cannot add "
                 "to it: leave --model out"
             )
-        reader = partial(FieldPhoto, segmenter=FrameSegmenter(self.model, side_px=_SIDE_PX))
+        reader = partial(FieldPhoto, segmenter=FrameSegmenter(self.model))
         self.photo: Callable[[Path], FieldPhoto] = lru_cache(2 * MAX_PHOTOS)(reader)
 
     def outline(self, tap: Tap) -> list[Polygon]:
@@ -93,17 +91,13 @@ class TapTeacher:
         fitted = fit_cells(
             *gather_cells(lesson, described), groups_of(lesson.roles), lesson.are_whole
         )
+        metadata = self.metadata_of(lesson, fitted.head, credit)
+        return TaughtField(metadata, lesson, fitted.weeds_hit, fitted.crop_harmed)
+
+    def metadata_of(self, lesson: Lesson, head: Head, credit: str) -> Metadata:
         old = self.model.metadata
         credit = "; ".join(filter(None, [credit, old.credit]))
-        metadata = replace(
-            old,
-            labels=lesson.labels,
-            roles=lesson.roles,
-            head=fitted.head,
-            input_size=_SIDE_PX,
-            credit=credit,
-        )
-        return TaughtField(metadata, lesson, fitted.weeds_hit, fitted.crop_harmed)
+        return replace(old, labels=lesson.labels, roles=lesson.roles, head=head, credit=credit)
 
     def lesson(self, marks: Sequence[Mark], crops: Sequence[str]) -> Lesson:
         paths = set(evenly([*dict.fromkeys(mark.path for mark in marks)], MAX_PHOTOS))
