@@ -1,13 +1,15 @@
-"""Usage: python -m benchmarks.taps DATA [--split test] [--train] [--draws 3] [FIELD ...]
+"""Usage: python -m benchmarks.taps DATA [--split test] [--train | --masks] [--draws 3] [FIELD ...]
 
 Taps are drawn from the masks of each field's train split, as docs/reference/scores.md defines them.
-Without --split, half of that split teaches and the other half is scored.
+Without --split, half of that split teaches and the other half is scored. --masks trains on the
+whole masks instead.
 """
 
 import argparse
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -24,6 +26,7 @@ from weed_core.pipeline import Pipeline, PipelineSettings
 from weed_tools.datasets.masks import read_mask_values
 from weed_tools.evaluation.masks import compare_masks, score_masks
 from weed_tools.teaching.field_photo import Flags, thickest_point
+from weed_tools.teaching.marks import Mark, read_marks
 from weed_tools.teaching.tap_teaching import TapTeacher
 from weed_tools.teaching.taps import Tap
 
@@ -80,36 +83,53 @@ def corrections(frames: Sequence[MaskedFrame], pipeline: Pipeline) -> list[Tap]:
     return [tap for _, tap in sorted(wrong, reverse=True)[:_CORRECTIONS]]
 
 
-def scores(frames: Sequence[MaskedFrame], pipeline: Pipeline) -> list[float]:
-    """Weeds hit, crop harmed and the error of the weeds' cover, in percent."""
+def scores(frames: Sequence[MaskedFrame], model: Path) -> list[float]:
+    """Weeds hit, crop harmed, the error of the weeds' cover and the mean IoU, in percent."""
+    pipeline = Pipeline(PipelineSettings(str(model)))
     counts = [compare_masks(frame.marked(pipeline), frame.mask) for frame in frames]
     pixels, score = np.sum([each.pixels for each in counts], axis=0), score_masks(counts)
     cover_error = pixels[:, MASK_VALUES[WEED]].sum() / pixels[MASK_VALUES[WEED]].sum() - 1
-    return [100 * (share or 0.0) for share in (score.weeds_hit, score.crop_harmed, cover_error)]
+    shares = score.weeds_hit, score.crop_harmed, cover_error, score.mean_iou
+    return [100 * (share or 0.0) for share in shares]
+
+
+def _teach(marks: Sequence[Mark], out: Path) -> None:
+    teacher = TapTeacher()
+    write_model(out, teacher.model.path.read_bytes(), teacher.teach(marks, [CROP]).metadata)
+
+
+def _train(marks: Sequence[Mark], out: Path, unlabelled: Sequence[Path] = ()) -> None:
+    from weed_training.field.train import FieldJob, train_field
+
+    out.unlink(missing_ok=True)
+    train_field(FieldJob(marks, [CROP], out, unlabelled), lambda _: None)
+
+
+def _row(make: Callable[[], None], out: Path, scored: Sequence[MaskedFrame]) -> list[float]:
+    started = time.process_time()
+    make()
+    seconds = time.process_time() - started
+    return [*scores(scored, out), seconds]
 
 
 def one_draw(
-    taught_on: Sequence[MaskedFrame], scored: Sequence[MaskedFrame], seed: int, trains: bool
+    taught_on: Sequence[MaskedFrame], scored: Sequence[MaskedFrame], seed: int, way: str
 ) -> Iterator[tuple[str, list[float]]]:
+    paths = [frame.path for frame in taught_on]
     with tempfile.TemporaryDirectory() as scratch:
-        out, taps = Path(scratch, "field.onnx"), thirty_taps(taught_on, seed)
-        for round_ in range(_ROUNDS + 1):
-            started, teacher = time.perf_counter(), TapTeacher()
-            write_model(out, teacher.model.path.read_bytes(), teacher.teach(taps, [CROP]).metadata)
-            seconds, pipeline = time.perf_counter() - started, Pipeline(PipelineSettings(str(out)))
-            if round_ in (0, _ROUNDS):
-                yield f"teach, {len(taps)} taps", [*scores(scored, pipeline), seconds]
-            if round_ < _ROUNDS:
-                taps += corrections(taught_on, pipeline)
-        if trains:
-            from weed_training.field.train import FieldJob, train_field
-
-            started, out = time.perf_counter(), out.with_stem("trained")
-            train_field(
-                FieldJob(taps, [CROP], out, [frame.path for frame in taught_on]), lambda _: None
-            )
-            seconds, pipeline = time.perf_counter() - started, Pipeline(PipelineSettings(str(out)))
-            yield f"train, {len(taps)} taps", [*scores(scored, pipeline), seconds]
+        out = Path(scratch, "field.onnx")
+        if way == "masks":
+            marks = [m for m in read_marks([paths[0].parents[1]], [CROP])[0] if m.path in paths]
+            yield "train, masks", _row(partial(_train, marks, out), out, scored)
+            return
+        taps = thirty_taps(taught_on, seed)
+        yield "teach, 30 taps", _row(partial(_teach, taps, out), out, scored)
+        for _ in range(_ROUNDS):
+            _teach(taps, out)
+            taps += corrections(taught_on, Pipeline(PipelineSettings(str(out))))
+        yield "teach, 60 taps", _row(partial(_teach, taps, out), out, scored)
+        if way == "train":
+            yield "train, 60 taps", _row(partial(_train, taps, out, paths), out, scored)
 
 
 def main() -> None:
@@ -118,11 +138,11 @@ def main() -> None:
     parser.add_argument("fields", nargs="*", default=_FIELDS)
     parser.add_argument("--split")
     parser.add_argument("--draws", type=int, default=3)
-    parser.add_argument("--train", action="store_true")
+    for way in ("train", "masks"):
+        parser.add_argument(f"--{way}", dest="way", action="store_const", const=way)
     given = parser.parse_intermixed_args()
-    print_header(
-        "Field", "Taught by", "Weeds hit %", "Crop harmed %", "Weed cover off %", "Seconds"
-    )
+    titles = "Weeds hit %", "Crop harmed %", "Weed cover off %", "Mean IoU %", "Processor seconds"
+    print_header("Field", "Taught by", *titles)
     for field in given.fields:
         frames, held_out = (
             masked_frames(given.data / field, split) if split else []
@@ -135,7 +155,7 @@ def main() -> None:
                 if held_out
                 else (frames[seed % 2 :: 2], frames[1 - seed % 2 :: 2])
             )
-            for way, row in one_draw(*halves, seed, given.train):
+            for way, row in one_draw(*halves, seed, given.way):
                 rows.setdefault(way, []).append(row)
         for way, draws in rows.items():
             print_row([field, way, *np.mean(draws, axis=0).tolist()])

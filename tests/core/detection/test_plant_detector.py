@@ -5,7 +5,7 @@ import pytest
 from tests.support.data import DATA
 from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
 from weed_core.detection.opening import detect_plants
-from weed_core.detection.parts import Parts
+from weed_core.detection.parts import Parts, find_vegetation
 from weed_core.detection.portrait import crop_plant
 from weed_core.detection.segmenter import OFFSET_UNIT_PX, FrameMaps
 from weed_core.imaging.drawn_field import draw_field
@@ -101,7 +101,8 @@ def test_touching_vegetation_is_parted_by_its_votes_for_a_centre(centres, plants
     layout[..., 0] = (np.where(xs < 40, *centres) - xs) / OFFSET_UNIT_PX
     layout[..., 1], layout[..., 2] = (24 - ys[:, None]) / OFFSET_UNIT_PX, -8
     layout[:, 9:11, 2] = 8  # a border alone does not part them
-    parts = Parts(FrameMaps(vegetation, layout, np.ones((6, 10, 4), np.float32)), 0)
+    maps = FrameMaps(vegetation, layout, np.ones((6, 10, 4), np.float32))
+    parts = Parts(maps, find_vegetation(vegetation, 0))
     assert (parts.count, len(set(parts.plants()))) == (2, plants)
 
 

@@ -1,7 +1,6 @@
 """Scenes of one field: its labelled photos, with its own plants laid over and beside each other."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -69,7 +68,8 @@ class FieldScenes:
 
 
 def _as_scene(photo: FieldPhoto, classes: Classes) -> Scene:
-    scene = Scene(photo.prepared, np.zeros(classes.shape, np.uint16))
+    plant_ids = np.zeros(classes.shape, np.uint16)
+    scene = Scene(resize(photo.read(), *_enlarged(plant_ids).shape[::-1]), plant_ids)
     grown = classes != BARE
     keys = photo.plants[grown].astype(np.int64) << 8 | (classes[grown] - UNDECIDED)
     regions, region_of_pixel = np.unique(keys, return_inverse=True)
@@ -80,9 +80,9 @@ def _as_scene(photo: FieldPhoto, classes: Classes) -> Scene:
         scene.new_plant(NO_SPECIES, is_lone, kind)
         for kind, is_lone in zip(kinds.tolist(), are_lone.tolist(), strict=True)
     ]
-    scene.plants[grown] = np.array(ids)[region_of_pixel]
-    plants = _enlarged(scene.plants, cv2.INTER_NEAREST_EXACT)
-    return replace(scene, colours=resize(photo.read(), *plants.shape[::-1]), plants=plants)
+    plant_ids[grown] = np.array(ids)[region_of_pixel]
+    scene.plants = _enlarged(plant_ids, cv2.INTER_NEAREST_EXACT)
+    return scene
 
 
 def _enlarged(picture: NDArray[Any], interpolation: int = cv2.INTER_LINEAR) -> NDArray[Any]:

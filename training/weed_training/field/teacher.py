@@ -52,4 +52,4 @@ def _patches(embedder: Embedder, photo: FieldPhoto) -> Tensor:
     with fastest_precision():
         tokens = backbone.forward_features(embedder.normalised(pixels[None]))
     patches = normalize(tokens[0, backbone.num_prefix_tokens :].float())
-    return patches.unflatten(0, (rows, columns)).half()
+    return patches.reshape(rows, columns, -1).half()

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weed_core.common.roles import CROP, WEED
-from weed_core.detection.parts import as_pixels
-from weed_core.detection.segmenter import FrameMaps
+from weed_core.detection.parts import Vegetation
 from weed_core.imaging.frame import Pixels
 from weed_core.inference.decision_policy import MAX_CROP_PROBABILITY
 from weed_core.inference.head import ClassScores, Floats, Head, probabilities_of
@@ -41,17 +40,18 @@ class CellDescriptions(NamedTuple):
         return np.asarray(sums[..., :-1] / sums[..., -1:], np.float32)
 
 
-def describe_cells(prepared: Pixels, maps: FrameMaps, threshold: float) -> CellDescriptions:
+def describe_cells(prepared: Pixels, features: Floats, vegetation: Vegetation) -> CellDescriptions:
     """The features, which have learnt to distrust colour, and the leaves' mean colour."""
-    mask = as_pixels(maps.vegetation > threshold)
-    layers = cv2.copyTo(cv2.cvtColor(prepared, cv2.COLOR_BGR2BGRA), mask)
+    layers = cv2.copyTo(cv2.cvtColor(prepared, cv2.COLOR_BGR2BGRA), vegetation.pixels)
     for _ in range(2):
         layers = cv2.resize(layers, None, fx=0.5, fy=0.5)
     sums = cv2.resize(layers.astype(np.float32), None, fx=0.5, fy=0.5)
     colours = (sums[..., :3] + np.float32(0.1)) * (255 / (sums[..., 3:] + np.float32(0.25)))
     lab = cv2.cvtColor(cv2.convertScaleAbs(colours), cv2.COLOR_BGR2Lab) - np.float32(128)
-    lengths = np.sqrt(np.einsum("ijk,ijk->ij", maps.features, maps.features))[..., None]
-    values = np.dstack([maps.features / (lengths + np.float32(1e-6)), lab * _LAB_SCALES])
+    lengths = np.sqrt(np.einsum("ijk,ijk->ij", features, features))[..., None] + np.float32(1e-6)
+    values = np.empty((*lab.shape[:2], features.shape[2] + COLOURS), np.float32)
+    np.multiply(features, 1 / lengths, out=values[..., :-COLOURS])
+    np.multiply(lab, _LAB_SCALES, out=values[..., -COLOURS:])
     return CellDescriptions(values, np.asarray(sums[..., 3] / 255, np.float32))
 
 

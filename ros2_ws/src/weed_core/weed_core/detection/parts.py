@@ -5,6 +5,7 @@ and parts are joined again where those votes converge.
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -32,21 +33,30 @@ _ROUNDS = 3
 _MIN_LEAF_PX = 110
 
 
+class Vegetation(NamedTuple):
+    pixels: NDArray[np.uint8]  # 1 where a pixel of the reduced frame shows it
+    is_sure: Flags  # for each cell
+
+
+def find_vegetation(logits: Floats, threshold: float) -> Vegetation:
+    """A cell's four pixels in a row move as one number, and eight are tested as one."""
+    rows = np.ascontiguousarray((logits > threshold).view(np.uint32).transpose(0, 2, 1))
+    sure = (logits > threshold + _SURE_MARGIN).view(np.uint64)
+    pixels = rows.view(np.uint8).reshape(CELL_PX * len(logits), -1)
+    return Vegetation(pixels, (sure[..., 0] | sure[..., 1]) != 0)
+
+
 class Parts:
     """They are measured by their runs, the unbroken pieces of a row, which are few."""
 
     def __init__(
-        self, maps: FrameMaps, threshold: float, groups: NDArray[np.uint8] | None = None
+        self, maps: FrameMaps, vegetation: Vegetation, groups: NDArray[np.uint8] | None = None
     ) -> None:
         """No part, and no plant, spans cells that differ in `groups`."""
-        self.maps = maps
-        sure = (maps.vegetation > threshold + _SURE_MARGIN).view(np.uint64)
-        self._is_sure: Flags = (sure[..., 0] | sure[..., 1]) != 0
-        self._groups = np.zeros(sure.shape[:2], np.uint8) if groups is None else groups
+        self.maps, self._is_sure = maps, vegetation.is_sure
+        self._groups = np.zeros(self._is_sure.shape, np.uint8) if groups is None else groups
         self._clusters = _clusters(self._is_sure, maps.layout)
-        regions = cv2.connectedComponents(as_pixels(maps.vegetation > threshold), ltype=cv2.CV_16U)[
-            1
-        ]
+        _, regions = cv2.connectedComponents(vegetation.pixels, ltype=cv2.CV_16U)
         self._find_runs(np.asarray(regions, np.uint16), self._clusters << 2 | self._groups)
 
     def _find_runs(self, regions: NDArray[np.uint16], kinds: NDArray[np.int32]) -> None:
@@ -101,7 +111,7 @@ class Parts:
         touching = self._touching()
         pairs = np.hstack([touching, self._voted_for(votes)])
         touches = np.arange(pairs.shape[1]) < touching.shape[1]
-        inner = (self._firsts + np.r_[self._firsts[1:], len(self._ys)]) // 2
+        inner = (self._firsts + np.append(self._firsts[1:], len(self._ys))) // 2
         ys, xs = self._ys[inner] // CELL_PX, self._middles[inner] // CELL_PX
         looks, groups = unit(self.maps.features[ys // 2, xs // 2]), self._groups[ys, xs]
         likeness = np.einsum("ij,ij->i", *looks[pairs]) - _USUAL_LIKENESS
@@ -147,8 +157,9 @@ class Parts:
         others = self.grid.ravel().take(places, mode="clip").astype(np.intp) - 1
         own = np.broadcast_to(self._part_of_run, others.shape)
         is_other = is_inside & (others >= 0) & (others != own)
-        pairs = np.unique(own[is_other] * self.count + others[is_other])
-        return np.array(np.divmod(pairs, max(self.count, 1)))
+        pairs = np.sort(own[is_other] * self.count + others[is_other])
+        is_new = np.diff(pairs, prepend=-1) != 0  # several times as fast as np.unique
+        return np.array(np.divmod(pairs[is_new], max(self.count, 1)))
 
     def _voted_for(self, votes: Floats) -> Indices:
         """(2, pairs): each part, and the largest part that lies where it votes or votes there."""
@@ -179,9 +190,3 @@ def _clusters(is_sure: Flags, layout: Floats) -> NDArray[np.int32]:
     return np.asarray(
         cv2.distanceTransformWithLabels(is_cut.view(np.uint8), cv2.DIST_L2, 3)[1], np.int32
     )
-
-
-def as_pixels(cells: Flags) -> NDArray[np.uint8]:
-    """(rows, columns, 16) to the picture. A cell's four pixels in a row move as one number."""
-    rows = np.ascontiguousarray(cells.view(np.uint32).transpose(0, 2, 1))
-    return rows.view(np.uint8).reshape(CELL_PX * len(cells), -1)

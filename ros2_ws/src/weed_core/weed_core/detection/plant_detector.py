@@ -6,10 +6,10 @@ from weed_core.common.roles import is_background
 from weed_core.detection.cell_classifier import BACKGROUND_GROUP, CellClassifier, describe_cells
 from weed_core.detection.detector import Detector, DetectorSettings, Regions
 from weed_core.detection.outlines import Outlines
-from weed_core.detection.parts import Parts
-from weed_core.detection.segmenter import FrameMaps, FrameSegmenter
+from weed_core.detection.parts import Parts, find_vegetation
+from weed_core.detection.segmenter import FrameSegmenter
 from weed_core.imaging.frame import Pixels
-from weed_core.inference.head import ClassScores
+from weed_core.inference.head import ClassScores, Floats
 from weed_core.inference.model import Model
 
 # The logit above which a pixel is vegetation, at the lowest and the highest sensitivity.
@@ -33,15 +33,17 @@ class PlantDetector(Detector):
 
     def detect(self, pixels: Pixels) -> Regions:
         prepared = self._segmenter.prepare(pixels)
-        return self.regions(prepared, self._segmenter.run(prepared), pixels.shape[1::-1])
-
-    def regions(self, prepared: Pixels, maps: FrameMaps, frame_size: tuple[int, ...]) -> Regions:
-        shares = groups = None
+        maps, shares, groups = self._segmenter.run(prepared), None, None
+        vegetation = find_vegetation(maps.vegetation, self._threshold)
         if self._cells:
-            shares = self._cells.shares(describe_cells(prepared, maps, self._threshold))
+            shares = self._cells.shares(describe_cells(prepared, maps.features, vegetation))
             groups = self._cells.groups(shares)
-        parts = Parts(maps, self._threshold, groups)
-        leaders, plant_of_part = np.unique(parts.plants(), return_inverse=True)
+        return self._regions(Parts(maps, vegetation, groups), shares, pixels.shape[1::-1])
+
+    def _regions(self, parts: Parts, shares: Floats | None, frame_size: tuple[int, ...]) -> Regions:
+        leader_of_part = parts.plants()
+        leaders = np.flatnonzero(leader_of_part == np.arange(parts.count))
+        plant_of_part = leaders.searchsorted(leader_of_part)
         areas = np.bincount(plant_of_part, parts.areas)
         corners = parts.corners[leaders]
         np.minimum.at(corners[:, :2], plant_of_part, parts.corners[:, :2])
@@ -63,9 +65,10 @@ class PlantDetector(Detector):
             scores = _no_scores(len(order), len(self.policy.roles))
         owners = np.zeros(len(leaders), np.uint16)
         owners[order] = np.arange(1, len(order) + 1)
+        owner_of_part = np.append(np.uint16(0), owners[plant_of_part])
         return Regions(
             boxes[order[is_plant[order]]].astype(np.int32),
-            Outlines(parts.grid, np.r_[np.uint16(0), owners[plant_of_part]], np.r_[0, parts.areas]),
+            Outlines(parts.grid, owner_of_part, np.append(0, parts.areas)),
             self.policy(scores),
             scores.take,
             are_classified=True,

@@ -13,7 +13,7 @@ from weed_core.common.errors import WeedscoutError
 from weed_core.config.defaults import SENSITIVITY
 from weed_core.detection.cell_classifier import COLOURS, describe_cells
 from weed_core.detection.detections import Polygon
-from weed_core.detection.parts import Parts
+from weed_core.detection.parts import Parts, find_vegetation
 from weed_core.detection.plant_detector import threshold_of
 from weed_core.detection.segmenter import FrameSegmenter, brightened
 from weed_core.imaging.frame import Pixels
@@ -40,12 +40,13 @@ class MarkedArea(NamedTuple):
 
 class FieldPhoto:
     def __init__(self, path: Path, segmenter: FrameSegmenter) -> None:
-        pixels, threshold = read_photo(path), threshold_of(SENSITIVITY)
+        pixels = read_photo(path)
         self.path, self.size = path, np.array(pixels.shape[1::-1])
-        self.prepared = segmenter.prepare(pixels)
-        maps = segmenter.run(self.prepared)
-        self.cells = describe_cells(self.prepared, maps, threshold)
-        parts = Parts(maps, threshold)
+        prepared = segmenter.prepare(pixels)
+        maps = segmenter.run(prepared)
+        vegetation = find_vegetation(maps.vegetation, threshold_of(SENSITIVITY))
+        self.cells = describe_cells(prepared, maps.features, vegetation)
+        parts = Parts(maps, vegetation)
         # For each pixel of the reduced photo, 0 on soil and else a number for its plant.
         self.plants = np.r_[0, parts.plants() + 1].astype(np.uint16).take(parts.grid)
         self.scale = np.array(self.plants.shape[::-1]) / self.size

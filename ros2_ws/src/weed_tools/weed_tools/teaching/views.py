@@ -76,7 +76,8 @@ class Viewer:
         """The mask within a circle about a random point of it."""
         row, column = self._random.choice(np.argwhere(plant == plant.max())).tolist()
         radius = round(self._stored * self._random.uniform(*_PART_RADII))
-        return plant & cv2.circle(np.zeros_like(plant), (column, row), radius, [255], cv2.FILLED)
+        circle = cv2.circle(np.zeros_like(plant), (column, row), radius, [255], cv2.FILLED)
+        return cv2.bitwise_and(plant, circle)
 
 
 def on_other_soil(picture: Pixels, plant: Pixels, random: np.random.Generator) -> Pixels:
