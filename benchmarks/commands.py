@@ -1,5 +1,6 @@
 """Whole commands, start-up included, on a small and a large input."""
 
+import json
 import subprocess
 import tempfile
 import time
@@ -9,18 +10,28 @@ from itertools import count, cycle
 from pathlib import Path
 from statistics import median
 
+import numpy as np
+
 from benchmarks.measure import print_header, print_row, resident_mb
+from benchmarks.taught import taught_model
 from tests.support.board_camera import BoardCamera
 from tests.support.command import WEEDSCOUT
+from tests.support.data import DATA
+from weed_core.common.roles import CROP, WEED
 from weed_core.detection.opening import detect_plants
 from weed_core.detection.portrait import crop_plant
 from weed_core.geometry.mounting import Mounting
+from weed_core.geometry.plane import LocalPlane
 from weed_core.imaging.frame import Pixels
-from weed_core.imaging.photos import read_photo, write_photo
+from weed_core.imaging.photos import find_photos, read_photo, write_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model
+from weed_sim.settings import DriveSettings
+from weed_tools.teaching.taps import Tap, write_taps
 
 _MAX_S = {"--help": 0.2, "classify: 1 photo": 0.7}
+_LONG_DRIVE_M = 50
+_CAMERA = "--speed-m-s", 1, "--fps", 30, "--width", 1280, "--height", 720
 _SETS = {
     20: (2, 10),
     100: (10, 10),
@@ -83,20 +94,32 @@ def _cases(photos: list[Path], scratch: Path) -> Iterator[tuple[str, list[object
         yield f"classify: {n} photos", ["classify", sets[n]]
     for n in (100, 10_000):
         yield f"evaluate: {n} photos", ["evaluate", sets[n]]
-    for n in (20, 100, 2000):
+    for n in (20, 2000):
         yield f"teach: {n} photos", ["teach", sets[n], "--out", f"{next(outs)}.onnx"]
     for name, source in (("1 photo", one_plant), ("100 photos", sets[100])):
         yield f"explain: {name}", ["explain", source, "--out", next(outs)]
     for name, source in (("1 frame", photos[0]), ("200 frames", frames)):
         yield f"enhance: {name}", ["enhance", source, next(outs)]
         yield f"scan: {name}", ["scan", source, "--out", next(outs)]
-    for metres in (2, 50):
+    for name, chosen in (("3 frames", 3), ("150 frames", 150)):
+        taps = _taps(find_photos(frames)[:chosen], scratch / f"taps{chosen}.csv")
+        out = f"{next(outs)}.onnx"
+        yield f"teach: taps in {name}", ["teach", taps, "--crop", CROP, "--out", out]
+    for field in ("maizerow", "peanut"):
+        out = f"{next(outs)}.onnx"
+        yield f"teach: {field}'s masks", ["teach", DATA / field, "--crop", CROP, "--out", out]
+    model, plan = ["--model", taught_model("carrot")], _plan(scratch)
+    for metres in (2, _LONG_DRIVE_M):
         bag, drive = scratch / f"bag{metres}", scratch / f"drive{metres}"
-        yield f"simulate: {metres} m", ["simulate", "--length-m", metres, "--out", bag]
-        yield f"scan: {metres} m bag", ["scan", bag, "--out", drive]
-        yield f"evaluate: {metres} m bag", ["evaluate", bag]
+        yield f"simulate: {metres} m", ["simulate", "--length-m", metres, *_CAMERA, "--out", bag]
+        yield f"scan: {metres} m bag", ["scan", bag, *model, "--out", drive]
+        yield f"evaluate: {metres} m bag", ["evaluate", bag, *model]
+        area = ["--run", drive, "--out", f"{next(outs)}.geojson"]
+        yield f"sprayer area: {metres} m", ["sprayer", "area", plan, *area]
         yield f"group: {metres} m", ["group", drive]
         yield f"map: {metres} m report", ["map", drive, "--out", f"{next(outs)}.html"]
+        prescription = ["--plan", plan, "--out", f"{next(outs)}.zip"]
+        yield f"map: {metres} m prescription", ["map", drive, *prescription]
         yield f"station import: {metres} m", ["station", "import", drive, "--database", next(outs)]
     for width, height in ((1280, 720), (3840, 2160)):
         options = _board_photos(scratch / f"board{width}", width, height)
@@ -110,6 +133,29 @@ def _class_folders(plants: list[Pixels], scratch: Path, classes: int, each: int)
     for number, plant in zip(range(classes * each), cycle(plants)):
         write_photo(folder / labels[number % classes] / f"{number}.jpg", plant)
     return folder
+
+
+def _taps(frames: list[Path], path: Path) -> Path:
+    """On each frame's ten largest plants, of which the largest pass for the crop."""
+    taps = []
+    for frame in frames:
+        boxes = sorted(detect_plants(read_photo(frame)).tolist(), key=lambda box: -box[2] * box[3])
+        for rank, (x, y, width, height) in enumerate(boxes[:10]):
+            taps.append(Tap(frame, x + width // 2, y + height // 2, CROP if rank < 3 else WEED))
+    write_taps(path, taps)
+    return path
+
+
+def _plan(folder: Path) -> Path:
+    """For four hectares around the simulated drive's start."""
+    start = DriveSettings()
+    corners = 100 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1], [-1, -1]], float)
+    ring = LocalPlane(start.latitude, start.longitude).to_lon_lat(corners).tolist()
+    (folder / "field.geojson").write_text(json.dumps({"type": "Polygon", "coordinates": [ring]}))
+    plan = {"boundary": "field.geojson", "section_width_m": 0.5, "unseen_rate_l_ha": 0}
+    thresholds = [{"plants_per_m2": 1, "rate_l_ha": 150}]
+    (path := folder / "plan.yaml").write_text(json.dumps(plan | {"thresholds": thresholds}))
+    return path
 
 
 def _board_photos(folder: Path, width: int, height: int) -> list[object]:
