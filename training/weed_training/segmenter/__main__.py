@@ -1,4 +1,4 @@
-"""Usage: python -m weed_training.segmenter DATA OUT.onnx [--steps N] [--start WEIGHTS]
+"""Usage: python -m weed_training.segmenter DATA OUT.onnx [--steps N] [--start WEIGHTS] [--rate R]
 
 DATA holds peanut/, bean/, sesame/, seedlings/, growingsoy/ and weedcrop/, of which only the train
 splits are read. Started again, it goes on from its last checkpoint. Beside the model it
@@ -18,7 +18,7 @@ from weed_core.detection.cell_classifier import COLOURS, cell_head
 from weed_core.inference.metadata import FRAMES, MIN_SCORE, NO_ENHANCEMENT, Metadata
 from weed_core.inference.model import write_model
 from weed_training.segmenter.fields import Materials, TrainingField, gather_materials
-from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
+from weed_training.segmenter.fitting import RATE, SCENES_PER_STEP, fit
 from weed_training.segmenter.losses import (
     SCENES_PER_FIELD,
     SpeciesLosses,
@@ -37,13 +37,15 @@ _CALIBRATION_STEPS = 8
 _SIDE_PX = 400
 
 
-def main(data: Path, out: Path, steps: int = STEPS, start: Path | None = None) -> None:
+def main(
+    data: Path, out: Path, steps: int = STEPS, start: Path | None = None, rate: float = RATE
+) -> None:
     torch.manual_seed(0)
     network = load_network(start) if start else Segmenter(pretrained=True)
     materials = gather_materials(data, _INVENTED_SPECIES, _SOILS)
     checkpoint = out.with_suffix(".training") / "checkpoint.pt"
     draw = partial(draw_batch, materials)
-    fit(network, SpeciesLosses(), draw, steps, checkpoint, partial(print, flush=True))
+    fit(network, SpeciesLosses(), draw, steps, checkpoint, partial(print, flush=True), rate)
     pictures = [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
     write_model(out, pack(network, pictures), untaught_metadata())
     save_weights(network, out.with_suffix(".safetensors"))
@@ -70,4 +72,5 @@ if __name__ == "__main__":
     parser.add_argument("out", type=Path)
     parser.add_argument("--steps", type=int, default=STEPS)
     parser.add_argument("--start", type=Path)
+    parser.add_argument("--rate", type=float, default=RATE)
     main(**vars(parser.parse_args()))

@@ -48,6 +48,9 @@ class InventedSpecies:
         self._rib = rng.choice([1.0, 1.2, 1.45, 0.75])
         self._veins = 0 if is_blade else int(rng.choice([0, 0, 3, 5]))
         self._mottle = log_uniform(0.02, 0.16, rng), log_uniform(14, 90, rng)
+        self._relief = 0.1
+        if rng.random() < 0.15:  # waxy leaves under an even sky show nothing but their colour
+            self._mottle, self._relief, self._fold, self._rib = (0.0, 1.0), 0.01, 0.01, 1.0
         self._young = rng.uniform([0.7, 1.0, 0.95], [1.3, 1.3, 1.45])
         self._leaves = int(
             rng.integers(4, 9) if habit in ("paired", "cereal") else rng.integers(4, 15)
@@ -79,7 +82,8 @@ class InventedSpecies:
                 self._leaf(end, (1 - self._stalk) * length * heading, colour)
         small = cv2.resize(cv2.blur(self._canvas, (2, 2)), None, fx=0.66, fy=0.66)
         strength, cells = self._mottle
-        shade = 1 + strength * clouds(len(small), cells, rng) + 0.1 * clouds(len(small), 9, rng)
+        shade = 1 + strength * clouds(len(small), cells, rng)
+        shade += self._relief * clouds(len(small), 9, rng)
         colours = np.clip(small[..., :3] * shade[..., None], 0, 255).astype(np.uint8)
         return PlantCutout(
             colours, np.ascontiguousarray(small[..., 3]), 0.4 + 0.6 * age, self._kind

@@ -31,6 +31,7 @@ Place = tuple[float, float]
 SIDE_PX = 256
 _PHOTO_SHARES = {"peanut": 0.42, "bean": 0.2, "soy": 0.14, "weedcrop": 0.12, "sesame": 0.12}
 _SOIL_SHARES = {"peanut": 0.34, "bean": 0.1, "soy": 0.16, "weedcrop": 0.2, "sesame": 0.2}
+_WHITE_LEVEL = 232
 _REAL_FIELDS = 0.28
 _WIDE_VIEWS = 0.45  # from a high camera, or of a young crop: all plants are small, and many
 
@@ -121,9 +122,14 @@ class TrainingField:
             self._dapple(scene)
         if self._shine:
             self._glaze(scene)
+        if rng.random() < 0.15:
+            scene.plants[soils.paint_over(scene.colours, rng)] = SOIL
         scene.colours = self._camera(scene.colours)
         if rng.random() < 0.7:  # as the robot does. The others stand for a frame's dark corner.
             scene.colours = brightened(scene.colours)
+        # A leaf that is burnt out would teach that white things are plants.
+        is_white = cv2.inRange(scene.colours, (_WHITE_LEVEL,) * 3, (255,) * 3) > 0
+        scene.plants[is_white & (scene.plants > DOUBTFUL)] = DOUBTFUL
         return scene
 
     def _strew(self, scene: Scene) -> None:
@@ -186,7 +192,7 @@ class TrainingField:
             width_px = log_uniform(55, 340, rng) if is_crop else log_uniform(15, 130, rng)
             width_px = min(max(13, self._scale * width_px), 1.7 * cutouts[0].width_px)
             per_scene = crowding * min(6.0, max(0.9, 140 / width_px))
-            is_in_row = is_crop and rng.random() < 0.8
+            is_in_row = rng.random() < (0.85 if is_crop else 0.08)
             yield Sowing(cutouts, colour, width_px, per_scene, is_in_row, 0.2 if is_crop else 0.32)
 
     def _scattered(self, sowing: Sowing, sown: list[tuple[int, Sowing, Place]]) -> list[Place]:
@@ -205,8 +211,9 @@ class TrainingField:
     def _row(self, sowing: Sowing) -> list[Place]:
         rng = self._rng
         width_px = sowing.width_px * sowing.cutouts[0].size
-        steps = (np.arange(-4, 5) + rng.normal(0, 0.12, 9)) * width_px * log_uniform(0.6, 1.7, rng)
-        row = (steps + 1j * rng.normal(0, 0.1 * width_px, 9)) * np.exp(2j * np.pi * rng.random())
+        steps = (np.arange(-6, 7) + rng.normal(0, 0.1, 13)) * width_px * rng.lognormal(0, 0.2)
+        row = steps + 1j * rng.normal(0, rng.uniform(0, 0.15) * width_px, len(steps))
+        row *= 1j ** rng.choice([0, 1, rng.uniform(0, 2)])
         row += complex(*rng.uniform(0.3, 0.7, 2) * SIDE_PX)
         return [(place.real, place.imag) for place in row]
 
@@ -256,4 +263,6 @@ def _leaf_colour(rng: np.random.Generator) -> Colour:
     hues = [(68, 118), (118, 165), (56, 68), (320, 355)]
     low, high = hues[rng.choice(len(hues), p=[0.71, 0.22, 0.06, 0.01])]
     saturation = rng.uniform(0.16, 0.68) if 60 < low < 300 else rng.uniform(0.4, 0.75)
+    if 60 < low < 300 and rng.random() < 0.12:  # phones make colours vivid
+        saturation = rng.uniform(0.68, 0.95)
     return from_hsv(rng.uniform(low, high), saturation, rng.uniform(0.3, 0.88))

@@ -14,7 +14,7 @@ from weed_training.segmenter.losses import Targets, outline_losses
 from weed_training.segmenter.network import Segmenter
 
 SCENES_PER_STEP = 8
-_RATE, _CHECKPOINT_STEPS = 2e-3, 500
+RATE, _CHECKPOINT_STEPS = 2e-3, 500
 
 
 def fit(
@@ -24,6 +24,7 @@ def fit(
     steps: int,
     checkpoint: Path,
     say: Callable[[str], object],
+    rate: float = RATE,
 ) -> None:
     """`draw` gives the same batch for the same step, so a resumed run equals an unbroken one."""
     trained = nn.ModuleList([network, feature_losses]).to(memory_format=torch.channels_last).train()
@@ -40,7 +41,7 @@ def fit(
         with fastest_precision():
             maps = network(batch.pixels)
         parts = outline_losses(maps, batch) | feature_losses(maps.features, batch.labels)
-        optimiser.descend(torch.stack([*parts.values()]).sum(), _RATE * rate_share(step, steps))
+        optimiser.descend(torch.stack([*parts.values()]).sum(), rate * rate_share(step, steps))
         totals.update({name: part.item() for name, part in parts.items()} | {"steps": 1})
         if step % _CHECKPOINT_STEPS == 0 or step == steps:
             state = {"weights": trained.state_dict(), "optimiser": optimiser.state_dict()}

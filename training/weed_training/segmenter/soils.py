@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from weed_core.imaging.frame import Pixels
 from weed_training.segmenter.cutouts import (
@@ -90,7 +91,21 @@ def straw_colour(rng: np.random.Generator) -> Colour:
 
 def paint_colour(rng: np.random.Generator) -> Colour:
     """Of flags, boots, hoses and the robot's own parts."""
-    return from_hsv(rng.uniform(195, 412), rng.uniform(0, 1), rng.uniform(0.1, 1))
+    if rng.random() < 0.4:
+        return np.full(3, rng.choice([15.0, 255.0, 255.0]))
+    return from_hsv(rng.uniform(210, 405), rng.uniform(0, 1), rng.uniform(0.1, 1))
+
+
+def paint_over(colours: Pixels, rng: np.random.Generator) -> NDArray[np.bool_]:
+    """Draws a plain or striped bar, such as a stake, a label or a bracket. Says where."""
+    side = len(colours)
+    size = log_uniform(6, 60, rng), log_uniform(12, 300, rng)
+    angle = rng.choice([0, 90, rng.uniform(0, 180)])
+    corners = cv2.boxPoints((rng.uniform(0, side, 2).tolist(), size, float(angle)))
+    is_bar = cv2.fillPoly(np.zeros((side, side), np.uint8), [corners.astype(np.int32)], 1) > 0
+    stripes = np.argwhere(is_bar)[:, rng.integers(2)] // int(log_uniform(4, 150, rng)) % 2
+    colours[is_bar] = np.array([paint_colour(rng), paint_colour(rng)])[stripes]
+    return is_bar
 
 
 def draw_litter(rng: np.random.Generator) -> PlantCutout:
