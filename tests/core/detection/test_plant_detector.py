@@ -48,10 +48,10 @@ PLAIN_LIGHTS = ["day", "dusk", "magenta cast", "warm"]
 def litter(pixels):
     random = np.random.default_rng(0)
     for i in range(18):
-        place = random.integers(0, pixels.shape[1::-1])
-        cv2.circle(pixels, place.tolist(), 14, STONES[i % 3], -1)
-        end = place + random.integers(-120, 120, 2)
-        cv2.line(pixels, place.tolist(), end.tolist(), STRAWS[i % 2], 5)
+        stone, straw = random.integers(0, pixels.shape[1::-1], (2, 2))
+        cv2.circle(pixels, stone.tolist(), 14, STONES[i % 3], -1)
+        end = straw + random.integers(-120, 120, 2)
+        cv2.line(pixels, straw.tolist(), end.tolist(), STRAWS[i % 2], 5)
     return pixels
 
 
@@ -80,6 +80,13 @@ def test_plants_among_straw_and_stones_are_found(light):
         rosette(pixels, centre, 50)
     boxes = detect_plants(LIGHTS[light](pixels))
     assert [covering(boxes, centre).tolist() for centre in centres] == np.eye(3).tolist()
+
+
+def test_white_and_striped_parts_of_the_robot_are_no_plants():
+    pixels = soil()
+    pixels[:, :14] = 255 * (np.arange(480) // 9 % 2)[:, None, None]
+    pixels[100:130, 300:500] = pixels[300:312, 200:212] = 255
+    assert len(detect_plants(pixels)) == 0
 
 
 @pytest.mark.parametrize(("count", "light"), [(0, 0.05), (0, 0.3), (3, 0.3)])

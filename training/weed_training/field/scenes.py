@@ -26,6 +26,7 @@ from weed_training.segmenter.fields import SIDE_PX, view_of
 # For each pixel of a reduced photo: a class, or one of these.
 Classes = NDArray[np.int8]
 BARE, UNDECIDED = -2, NO_KIND
+Labelled = dict[FieldPhoto, Classes]
 
 _MIN_CUTOUT_PX, _MIN_PURITY = 30, 0.85
 _PASTED_PER_SCENE = 9
@@ -34,7 +35,7 @@ _DETAIL = 1.5
 
 
 class FieldScenes:
-    def __init__(self, labelled: dict[FieldPhoto, Classes], groups: Indices) -> None:
+    def __init__(self, labelled: Labelled, groups: Indices) -> None:
         """`groups` has each class's."""
         self._photos, cutouts = list[Scene](), list[PlantCutout]()
         for photo, classes in labelled.items():

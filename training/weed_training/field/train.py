@@ -13,26 +13,20 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from weed_core.common.roles import CROP, WEED
 from weed_core.detection.cell_classifier import (
     BACKGROUND_GROUP,
     COLOURS,
-    CROP_GROUP,
     CellClassifier,
     CellDescriptions,
     cell_head,
     groups_of,
 )
 from weed_core.detection.detections import MASK_VALUES
-from weed_core.detection.segmenter import CELL_PX
 from weed_core.inference.head import Head
-from weed_core.inference.metadata import Metadata
 from weed_core.inference.model import write_model
-from weed_tools.evaluation.masks import compare_masks, score_masks
 from weed_tools.teaching.cell_fitting import (
-    HARMED_SHARE,
     UNKNOWN_LEADS,
     FittedCells,
     fit_cells,
@@ -50,7 +44,8 @@ from weed_tools.teaching.tap_teaching import (
     gather_cells,
 )
 from weed_training.field.class_losses import ClassLosses, cell_labels
-from weed_training.field.scenes import BARE, UNDECIDED, Classes, FieldScenes
+from weed_training.field.safe_lead import lead_from_held_out, lead_from_learnt, leads_in
+from weed_training.field.scenes import BARE, UNDECIDED, Classes, FieldScenes, Labelled
 from weed_training.field.teacher import TEACHER, describe_with_teacher
 from weed_training.segmenter.fitting import SCENES_PER_STEP, fit
 from weed_training.segmenter.losses import Targets, batch_of
@@ -61,14 +56,8 @@ _STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 900, 2400
 _MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 600  # the teacher takes seconds for each
 # The teacher takes weeds that stand against the crop for crop, though less surely.
 _SURE_CROP_LEAD = -0.3
-# Of what the teacher calls crop, the share that may be taken for weeds. The teacher errs too.
-_OVERRULED_SHARE = 0.004
-# Crop that the network has never seen is less sure than what it learnt from.
-_MIN_LEAD = 0.1
 _HELD_OUT_EVERY = 6
 _CALIBRATION_STEPS = 3
-
-Labelled = dict[FieldPhoto, Classes]
 
 
 @dataclass(frozen=True)
@@ -91,11 +80,11 @@ def train_field(job: FieldJob, say: Callable[[str], object]) -> tuple[TapTeacher
     if lesson.are_whole:
         labelled, held_out = _from_masks(job, shipped, lesson)
         lesson = lesson._replace(samples=[s for s in lesson.samples if s.photo not in held_out])
-        scores: tuple[float | None, float | None] = None, None
+        scores: list[float | None] = [None, None]
     else:
         labelled, fitted = _from_teacher(job, shipped, lesson, say)
         # The marks will train the network, so its own figures on them would flatter.
-        scores = fitted.weeds_hit, fitted.crop_harmed
+        scores = [fitted.weeds_hit, fitted.crop_harmed]
 
     work = job.out.with_suffix(".training")
     checkpoint = work / f"{hashlib.sha256(repr(job).encode()).hexdigest()[:12]}.pt"
@@ -104,11 +93,14 @@ def train_field(job: FieldJob, say: Callable[[str], object]) -> tuple[TapTeacher
     write_model(tuned_path := checkpoint.with_suffix(".onnx"), graph, metadata)
     tuned = TapTeacher(str(tuned_path))
     if {CROP, WEED} <= set(lesson.roles):
-        harmed_share = HARMED_SHARE if held_out else _OVERRULED_SHARE
-        lead = _safe_lead(metadata, tuned, held_out or labelled, harmed_share)
-        metadata = replace(metadata, head=with_safe_lead(head, groups, lead))
+        leads = {
+            photo: leads_in(tuned.photo(photo.path), metadata) for photo in held_out or labelled
+        }
         if held_out:
-            scores = _scores(metadata, tuned, held_out)
+            lead, *scores = lead_from_held_out(held_out, leads, lesson.roles)
+        else:
+            lead = lead_from_learnt(labelled, leads, lesson.roles)
+        metadata = replace(metadata, head=with_safe_lead(head, groups, lead))
     write_successor(job.out, graph, metadata, say)
     checkpoint.unlink()
     tuned_path.unlink()
@@ -137,38 +129,6 @@ def _tuned(
     fit(network, losses, draw, steps, checkpoint, say)
     pictures = [p for step in range(_CALIBRATION_STEPS) for p in draw(step).pixels.numpy()]
     return pack(network, pictures), cell_head(*losses.rows(), start.temperature)
-
-
-def _safe_lead(
-    metadata: Metadata, tuned: TapTeacher, labelled: Labelled, harmed_share: float
-) -> float:
-    # BARE and UNDECIDED count from the end.
-    is_crop = np.r_[groups_of(metadata.roles) == CROP_GROUP, False, False]
-    crop_leads = [
-        _leads(tuned.photo(photo.path), metadata)[is_crop[classes]][::3]
-        for photo, classes in labelled.items()
-    ]
-    lead = np.quantile(np.concatenate([*crop_leads, [_MIN_LEAD]]), 1 - harmed_share)
-    return max(float(lead), _MIN_LEAD)
-
-
-def _scores(
-    metadata: Metadata, tuned: TapTeacher, held_out: Labelled
-) -> tuple[float | None, float | None]:
-    values = np.array([*(MASK_VALUES[role] for role in metadata.roles), 0, 0], np.uint8)
-    counts = []
-    for photo, classes in held_out.items():
-        is_weed = _leads(tuned.photo(photo.path), metadata) >= UNKNOWN_LEADS
-        counts.append(compare_masks(np.uint8(MASK_VALUES[WEED]) * is_weed, values[classes]))
-    scores = score_masks(counts)
-    return scores.weeds_hit, scores.crop_harmed
-
-
-def _leads(photo: FieldPhoto, metadata: Metadata) -> NDArray[np.float64]:
-    """For each pixel of the reduced photo."""
-    shares = CellClassifier(metadata.head, metadata.roles).shares(photo.cells)
-    leads = leads_of(shares, groups_of(metadata.roles)).repeat(CELL_PX, 0).repeat(CELL_PX, 1)
-    return np.where(photo.plants > 0, leads, -2)
 
 
 def _from_masks(job: FieldJob, shipped: TapTeacher, lesson: Lesson) -> tuple[Labelled, Labelled]:
