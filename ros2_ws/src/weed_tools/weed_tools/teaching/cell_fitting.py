@@ -29,9 +29,9 @@ _SELF_TRAINING_ROUNDS, _UNMARKED_WEIGHT = 2, 2.0
 _FOLDS = 10
 # A cell's odds of being a weed are taken to grow e-fold with each such step of its lead. The safe
 # lead is the one above which this share of the field's crop is then expected.
-_LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.022
+_LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.026
 # It is also between so many spreads above the mean of crop plants that were held out.
-_CROP_SPREADS, _MIN_SPREAD = (1.25, 4.0), 0.2
+_CROP_SPREADS, _MIN_SPREAD = (1.0, 4.0), 0.2
 # Where the two lie far apart, a lower one would hit no more weeds and only harm the crop's rims.
 _MIN_LEAD = -0.1
 # A plant this little short of the safe lead is unknown, rather than crop.
