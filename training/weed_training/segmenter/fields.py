@@ -122,7 +122,7 @@ class TrainingField:
             self._dapple(scene)
         if self._shine:
             self._glaze(scene)
-        if rng.random() < 0.15:
+        if rng.random() < 0.2:
             scene.plants[soils.paint_over(scene.colours, rng)] = SOIL
         scene.colours = self._camera(scene.colours)
         if rng.random() < 0.7:  # as the robot does. The others stand for a frame's dark corner.

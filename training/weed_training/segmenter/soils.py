@@ -97,14 +97,23 @@ def paint_colour(rng: np.random.Generator) -> Colour:
 
 
 def paint_over(colours: Pixels, rng: np.random.Generator) -> NDArray[np.bool_]:
-    """Draws a plain or striped bar, such as a stake, a label or a bracket. Says where."""
+    """Draws a plain or striped bar, such as a stake, a track or warning tape. Says where."""
     side = len(colours)
-    size = log_uniform(6, 60, rng), log_uniform(12, 300, rng)
+    centre, size = rng.uniform(0, side, 2), (log_uniform(6, 60, rng), log_uniform(12, 300, rng))
     angle = rng.choice([0, 90, rng.uniform(0, 180)])
-    corners = cv2.boxPoints((rng.uniform(0, side, 2).tolist(), size, float(angle)))
+    if rng.random() < 0.4:  # a part of the robot runs along the frame's edge
+        axis = rng.integers(2)
+        centre[axis], size, angle = side * rng.integers(2), (size[0], 2 * side), 90 * axis
+    corners = cv2.boxPoints((centre.tolist(), size, float(angle)))
     is_bar = cv2.fillPoly(np.zeros((side, side), np.uint8), [corners.astype(np.int32)], 1) > 0
-    stripes = np.argwhere(is_bar)[:, rng.integers(2)] // int(log_uniform(4, 150, rng)) % 2
-    colours[is_bar] = np.array([paint_colour(rng), paint_colour(rng)])[stripes]
+    paints, stripe_px = [paint_colour(rng), paint_colour(rng)], log_uniform(4, 150, rng)
+    if rng.random() < 0.5:
+        yellow = from_hsv(rng.uniform(44, 58), rng.uniform(0.85, 1), rng.uniform(0.8, 1))
+        bright = yellow if rng.random() < 0.4 else np.full(3, rng.choice([90.0, 255.0, 255.0]))
+        paints, stripe_px = [np.full(3, rng.uniform(0, 30)), bright], log_uniform(3, 24, rng)
+    across = math.radians(angle + rng.choice([0, 0, 45]))
+    stripes = np.argwhere(is_bar) @ [math.cos(across), -math.sin(across)] // stripe_px % 2
+    colours[is_bar] = np.array(paints)[stripes.astype(int)]
     return is_bar
 
 
