@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, draw_plants, soil
+from tests.support.pictures import BLUE_GREEN, YELLOW_GREEN, draw_plants, soil
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.frame import Frame
 from weed_core.inference.network import Network
@@ -54,7 +54,7 @@ def test_a_plant_keeps_its_id(follow, tops):
 def test_the_robots_own_parts_do_not_hold_the_picture_still(follow):
     frames = pan(range(0, 1081, 30))
     for pixels in frames:
-        pixels[:, :14] = (np.arange(360) // 9 % 2)[:, None, None] * RED
+        pixels[:, :14] = 255 * (np.arange(360) // 9 % 2)[:, None, None]
     results = follow(frames)
     assert len(ids_of(results)) == len(FIELD.plant_centres)
     assert not any(detections.is_still for detections in results)

@@ -98,6 +98,13 @@ def test_a_drive_saves_each_plants_outline_once_and_no_table(tmp_path):
     assert (settings["sensitivity"], settings["enhance"]) == (0.6, "none")
 
 
+def test_carried_frames_are_marked_and_a_scan_never_ends_on_one(tmp_path):
+    video, run = write_video(tmp_path / "a.avi", [draw_plants(2)] * 20, fps=60), tmp_path / "run"
+    weedscout("scan", video, "--out", run, "--frames", 8)
+    carried = [frame["carried"] for frame in read_run(run)]
+    assert (carried[0], carried[-2], carried[-1]) == (False, True, False)
+
+
 @pytest.mark.parametrize("option", [("--sensitivity", 2), ("--enhance", "more")])
 def test_a_wrong_setting_is_named(tmp_path, photos, option):
     assert option[0][2:] in failure("scan", photos, "--out", tmp_path, *option)

@@ -1,9 +1,9 @@
 """From a frame to its classified plants. Nodes, commands and benchmarks all call this."""
 
-import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from weed_core.config.settings import setting
@@ -43,7 +43,7 @@ class Pipeline:
         self.settings = settings
         self._mask = RegionOfInterest(settings.mask)
         # Of two cores, one is busy with frames, and a thread that waits for it holds up the other.
-        threads = settings.threads or (1 if os.cpu_count() == 2 else 0)
+        threads = settings.threads or (1 if cv2.getNumberOfCPUs() <= 2 else 0)
         fraction = settings.min_plant_fraction / self._mask.share
         within = replace(settings, threads=threads, min_plant_fraction=fraction)
         self.detector = open_detector(within, say, is_lasting)

@@ -189,6 +189,7 @@ def _frame_record(frame: Frame, detections: Detections, photos: dict[int, str]) 
         "stamp": frame.stamp_ns / 1e9,
         "width": width,
         "height": height,
+        "carried": detections.is_carried,
         "detections": plants,
     }
 

@@ -1,4 +1,5 @@
 import threading
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Optional
@@ -128,8 +129,11 @@ def scan(
         stream = read_ahead(stream)
     try:
         total = min(filter(None, (frames, opened.length)), default=None)
-        for frame in progress(islice(stream, frames), "Scanning", total):
-            mapper.add(frame, detections := pipelines.process(frame))
+        for number, frame in enumerate(progress(islice(stream, frames), "Scanning", total), 1):
+            detections = pipelines.process(
+                replace(frame, is_last=frame.is_last or number == frames)
+            )
+            mapper.add(frame, detections)
             if detections.fault == CROWDED:
                 which = frame.file if frame.is_photo else f"frame {frame.index}"
                 problems.report(WeedscoutError(f"{which} is {CROWDED_ADVICE}"))
