@@ -33,7 +33,8 @@ def materials():
     species = [invent_species(rng, 2) for _ in range(7)]
     bare = [Scene(soil(320, 320), np.zeros((320, 320), np.uint16))]
     scenes = dict.fromkeys(["peanut", "bean", "soy", "weedcrop", "sesame"], bare)
-    return Materials(scenes, species, species, [soil(320, 320)], [draw_litter(rng)])
+    litter = [draw_litter(rng) for _ in range(8)]
+    return Materials(scenes, species, species, [soil(320, 320)], litter)
 
 
 def test_each_cell_points_to_the_centre_of_its_own_plant():
@@ -96,6 +97,7 @@ def test_the_teacher_adds_its_view_of_each_cell():
     own = photo.cells.values.shape[2]
     assert np.array_equal(values[..., -own:], photo.cells.values)
     assert values[photo.cells.vegetation > 0.5][:, :-own].var(axis=0).sum() > 0.1
+    assert not values[photo.filled(photo.plants > 0) == 0][:, :-own].any()
 
 
 def test_masks_need_no_teacher_and_some_are_held_out(tmp_path):

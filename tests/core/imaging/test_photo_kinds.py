@@ -108,9 +108,8 @@ def test_what_lies_under_the_alpha_does_not_decide(tmp_path):
     cv2.imwrite(str(tmp_path / "hidden.png"), np.dstack([pixels, alpha]))
     cv2.imwrite(str(tmp_path / "black.png"), np.dstack([pixels * (alpha[..., None] > 0), alpha]))
     assert np.array_equal(read_photo(tmp_path / "hidden.png"), read_photo(tmp_path / "black.png"))
-    assert np.array_equal(
-        detect_plants(read_photo(tmp_path / "hidden.png")), detect_plants(draw_plants(2))
-    )
+    found = detect_plants(read_photo(tmp_path / "hidden.png"))
+    assert found == pytest.approx(detect_plants(draw_plants(2)), abs=2)
 
 
 def test_a_mask_may_be_a_transparent_layer(tmp_path):

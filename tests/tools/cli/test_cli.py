@@ -69,7 +69,7 @@ def test_evaluate_prints_a_table_and_draws_the_confusion_matrix(labelled, colour
 def test_scan_writes_a_run(photos, colour_model, tmp_path):
     weedscout("scan", photos, "--out", run := tmp_path / "run", "--model", colour_model)
     first, _, last = read_run(run)
-    assert list(first) == ["frame", "source", "stamp", "width", "height", "detections"]
+    assert list(first) == ["frame", "source", "stamp", "width", "height", "carried", "detections"]
     assert list(first["detections"][0]) == [
         "id",
         "label",

@@ -157,5 +157,5 @@ def test_taps_are_told_from_other_tables(tmp_path, text, are_taps):
 @pytest.mark.data
 def test_thirty_taps_teach_a_real_field():
     frames = [*map(MaskedFrame, find_photos(DATA / "maizerow" / "train" / "images"))]
-    _, (weeds_hit, crop_harmed, *_) = next(one_draw(frames[::2], frames[1::2], 0, trains=False))
+    _, (weeds_hit, crop_harmed, *_) = next(one_draw(frames[::2], frames[1::2], 0, "teach"))
     assert weeds_hit > 70 and crop_harmed < 4

@@ -53,7 +53,7 @@ from weed_training.segmenter.network import load_network
 from weed_training.segmenter.packing import pack
 
 _STEPS_FOR_MARKS, _STEPS_FOR_MASKS = 900, 2400
-_MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 600  # the teacher takes seconds for each
+_MOST_TEACHER_PHOTOS, _MOST_MASKS = 40, 600  # the teacher takes up to seconds for each
 # The teacher takes weeds that stand against the crop for crop, though less surely.
 _SURE_CROP_LEAD = -0.3
 _HELD_OUT_EVERY = 6

@@ -20,7 +20,7 @@ def dequantise(model: onnx.ModelProto) -> None:
     graph = model.graph
     stored = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.initializer}
     rounded = {node.output[0] for node in graph.node if node.op_type == _QUANTISE}
-    nodes = []
+    nodes, reads_bytes = [], False
 
     def store(name: str, values: NDArray[np.generic]) -> str:
         graph.initializer.append(numpy_helper.from_array(np.asarray(values, np.float32), name))
@@ -43,15 +43,22 @@ def dequantise(model: onnx.ModelProto) -> None:
             shape = [-1 if i == axis % weights.ndim else 1 for i in range(weights.ndim)]
             store(result, (weights - zero.reshape(shape)) * scale.reshape(shape))
         elif source not in rounded:  # the pixels
-            floats, centred = f"{result}/floats", f"{result}/centred"
+            centred, reads_bytes = f"{result}/centred", True
             nodes += [
-                helper.make_node("Cast", [source], [floats], to=onnx.TensorProto.FLOAT),
-                helper.make_node("Sub", [floats, store(f"{result}/zero", zero)], [centred]),
+                helper.make_node("Sub", [source, store(f"{result}/zero", zero)], [centred]),
                 helper.make_node("Mul", [centred, store(f"{result}/scale", scale)], [result]),
             ]
         else:
             nodes.append(helper.make_node("Identity", [source], [result]))
-    replace_nodes(graph, nodes)
+    replace_nodes(graph, _cast_first(graph.input[0].name, nodes) if reads_bytes else nodes)
+
+
+def _cast_first(pixels: str, nodes: list[onnx.NodeProto]) -> list[onnx.NodeProto]:
+    """TensorRT takes bytes as an input, but cannot even reshape them."""
+    floats = f"{pixels}/floats"
+    for node in nodes:
+        node.input[:] = [floats if name == pixels else name for name in node.input]
+    return [helper.make_node("Cast", [pixels], [floats], to=onnx.TensorProto.FLOAT), *nodes]
 
 
 def replace_nodes(graph: onnx.GraphProto, nodes: list[onnx.NodeProto]) -> None:
