@@ -15,6 +15,7 @@ from weed_training.segmenter.botany import invent_species
 from weed_training.segmenter.camera import Camera
 from weed_training.segmenter.cutouts import (
     DOUBTFUL,
+    NO_SPECIES,
     SOIL,
     Colour,
     PlantCutout,
@@ -122,6 +123,8 @@ class TrainingField:
             self._dapple(scene)
         if self._shine:
             self._glaze(scene)
+        if rng.random() < 0.12:
+            self._plain_leaves(scene)
         if rng.random() < 0.2:
             scene.plants[soils.paint_over(scene.colours, rng)] = SOIL
         scene.colours = self._camera(scene.colours)
@@ -168,6 +171,17 @@ class TrainingField:
         glare = self._shine * np.clip(clouds(SIDE_PX, log_uniform(20, 80, rng), rng) - 0.4, 0, 1.5)
         lit = cv2.add(scene.colours, cv2.merge([glare.astype(np.uint8)] * 3))
         cv2.copyTo(lit, (scene.plants > DOUBTFUL).view(np.uint8), scene.colours)
+
+    def _plain_leaves(self, scene: Scene) -> None:
+        """As even and vivid as paint, from which only their hues set them apart."""
+        rng = self._rng
+        for _ in range(rng.integers(2, 8)):
+            width_px = log_uniform(7, 70, rng)
+            oval = self._anywhere(), (width_px, width_px * rng.uniform(0.7, 1)), rng.uniform(0, 180)
+            hue = rng.uniform(*[(74, 95), (95, 140), (140, 162)][rng.integers(3)])
+            colour = from_hsv(hue, rng.uniform(0.6, 1), rng.uniform(0.5, 0.9))
+            cv2.ellipse(scene.colours, oval, colour.tolist(), -1)
+            cv2.ellipse(scene.plants, oval, [scene.new_plant(NO_SPECIES)], -1)
 
     def _sow(self) -> Iterator[Sowing]:
         rng, materials = self._rng, self._materials

@@ -108,7 +108,7 @@ def paint_over(colours: Pixels, rng: np.random.Generator) -> NDArray[np.bool_]:
     is_bar = cv2.fillPoly(np.zeros((side, side), np.uint8), [corners.astype(np.int32)], 1) > 0
     paints, stripe_px = [paint_colour(rng), paint_colour(rng)], log_uniform(4, 150, rng)
     if rng.random() < 0.5:
-        yellow = from_hsv(rng.uniform(44, 58), rng.uniform(0.85, 1), rng.uniform(0.8, 1))
+        yellow = from_hsv(rng.uniform(44, 55), rng.uniform(0.85, 1), rng.uniform(0.8, 1))
         bright = yellow if rng.random() < 0.4 else np.full(3, rng.choice([90.0, 255.0, 255.0]))
         paints, stripe_px = [np.full(3, rng.uniform(0, 30)), bright], log_uniform(3, 24, rng)
     across = math.radians(angle + rng.choice([0, 0, 45]))
