@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 SOIL = (60, 85, 120)
-YELLOW_GREEN, BLUE_GREEN = (20, 200, 130), (110, 180, 50)
+YELLOW_GREEN, BLUE_GREEN = (20, 200, 130), (130, 200, 20)
 RED = (10, 10, 220)
 
 

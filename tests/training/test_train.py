@@ -14,6 +14,7 @@ from tests.support.command import WEEDSCOUT, failure, json_lines, weedscout
 from tests.support.models import write_colour_model
 from tests.support.training import TINY_OPTIONS, checkpoint_of, train_tiny
 from weed_core.common.errors import WeedscoutError
+from weed_core.detection.classifier import Classifier
 from weed_core.imaging.photos import read_photo, write_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.model import Model
@@ -106,8 +107,10 @@ def test_a_strong_teacher_outweighs_the_labels(data, tmp_path):
     out, selection = tmp_path / "m.onnx", Selection(shots=8, unlabelled=data / "train")
     changes = {"teacher": str(contrary), "distillation_weight": 20, "pseudo_labels": False}
     train_tiny(data, out, selection=selection, epochs=10, learning_rate=0.01, **changes)
-    confusion = scores_of(out, data).confusion
-    assert confusion["Maize"].get("Fat_Hen", 0) > confusion["Maize"].get("Maize", 0)
+    # So wrong a model rightly answers unknown, so its best guesses are counted.
+    model, maize = Model(out), map(read_photo, (data / "test" / "Maize").iterdir())
+    guesses = Classifier(model).scores(maize).classes
+    assert np.mean(guesses == model.metadata.labels.index("Fat_Hen")) > 0.5
 
 
 def test_cross_validation_writes_a_model_for_each_fold(data, tmp_path):

@@ -41,8 +41,8 @@ LIGHTS = {
     "warm": tinted(0.8, 1.0, 1.12),
     "cool": tinted(1.15, 1.0, 0.85),
 }
-# In the others, a flat yellow line turns greenish and may pass for grass: see docs/detection.md.
-PLAIN_LIGHTS = ["day", "dusk", "magenta cast", "warm"]
+# Under a green cast, a flat yellow line may pass for grass: see docs/detection.md.
+PLAIN_LIGHTS = [light for light in LIGHTS if light != "green cast"]
 
 
 def litter(pixels):
@@ -98,7 +98,7 @@ def test_sensor_noise_in_dim_light_is_no_plant(count, light):
 
 
 def test_loose_leaves_make_one_plant_and_its_neighbour_another():
-    pixels = rosette(rosette(soil(), (230, 240), 70, stalk=16), (410, 240), 70, stalk=16)
+    pixels = rosette(rosette(soil(), (230, 240), 70, stalk=14), (410, 240), 70, stalk=14)
     assert len(detect_plants(pixels)) == 2
 
 
@@ -122,7 +122,7 @@ def test_a_higher_sensitivity_marks_more_ground():
 
 def test_close_neighbours_in_a_full_frame_stay_apart():
     pixels = soil()
-    for x in range(30, 620, 58):
+    for x in range(40, 620, 56):
         rosette(pixels, (x, 240), 25)
     assert len(detect_plants(pixels)) == 11
 

@@ -52,10 +52,7 @@ def test_an_unfamiliar_plant_is_unknown_in_name_and_role(colour_model):
 
 
 def test_a_weed_needs_more_evidence_than_the_crop(colour_model):
-    barely_crop, barely_weed = (
-        np.average([YELLOW_GREEN, BLUE_GREEN], 0, [1 - share, share]).round()
-        for share in (0.48, 0.52)
-    )
+    barely_crop, barely_weed = (74, 200, 76), (76, 200, 74)
     assert labels_of(colour_model, [barely_crop, barely_weed]) == ["Maize", "unknown"]
 
 

@@ -85,4 +85,4 @@ def _weighted_patches(embedder: Embedder, picture: Pixels, filled: Floats) -> Te
         tokens = backbone.forward_features(embedder.normalised(torch.tensor(picture)[None]))
     patches = torch.zeros(len(weights), tokens.shape[2])
     patches[weights > 0] = normalize(tokens[0, first:].float())
-    return (patches * weights[:, None]).unflatten(0, filled.shape)
+    return (patches * weights[:, None]).reshape(*filled.shape, -1)
