@@ -91,9 +91,9 @@ def test_a_full_shelf_holds_files_from_the_whole_drive(tmp_path):
 
 
 def test_a_suspect_comes_with_its_photo_even_when_nothing_else_is_kept(tmp_path):
-    alike = colour_head([BLUE_GREEN, BLUE_GREEN])
+    alike = colour_head([YELLOW_GREEN, YELLOW_GREEN])
     model = write_colour_model(tmp_path / "m.onnx", labels=["Maize", "../Ragwort"], head=alike)
-    photos, run = write_discs(tmp_path / "photos", [BLUE_GREEN] * 2), tmp_path / "run"
+    photos, run = write_discs(tmp_path / "photos", [YELLOW_GREEN] * 2), tmp_path / "run"
     options = ["--model", model, "--watch", "../ragwort", "--keep-mb", 0]
     assert "Ragwort, suspected" in weedscout("scan", photos, "--out", run, *options).stderr
     plants = [plant for line in read_run(run) for plant in line["detections"]]
