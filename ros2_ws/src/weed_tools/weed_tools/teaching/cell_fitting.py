@@ -79,7 +79,8 @@ def fit_cells(
             lead = max(_MIN_LEAD, _exceeded_by(HARMED_SHARE, crop_leads, crop_weights))
         else:
             of_field = leads_of(_applied(weights, unmarked.by_area), groups)
-            lead = _safe_lead(of_field, crop_leads, crop_weights)
+            weeds_lead = np.average(leads[is_weed], weights=marked.weights[is_weed])
+            lead = _safe_lead(of_field, crop_leads, crop_weights, float(weeds_lead))
         crop_harmed = float(np.average(crop_leads >= lead, weights=crop_weights))
         surplus = np.bincount(marked.marks, marked.weights * np.where(leads >= lead, 1, -1))
         weeds_hit = float(np.mean(surplus[np.unique(marked.marks[is_weed])] > 0))
@@ -100,11 +101,15 @@ def leads_of(shares: NDArray[np.floating], groups: Indices) -> Numbers:
     return np.asarray(shares @ np.subtract(groups == WEED_GROUP, groups == CROP_GROUP, dtype=float))
 
 
-def _safe_lead(of_field: Numbers, crop_leads: Numbers, crop_weights: Floats) -> float:
+def _safe_lead(
+    of_field: Numbers, crop_leads: Numbers, crop_weights: Floats, weeds_lead: float
+) -> float:
     """Taps alone would mislead: users tap the clearest plants first, and the hardest later."""
     mean = np.average(crop_leads, weights=crop_weights)
     spread = math.sqrt(np.average((crop_leads - mean) ** 2, weights=crop_weights))
-    crop_chances = 1 / (1 + np.exp(of_field / _LEAD_PER_ODDS))
+    # Where weeds prevail, self-training draws the crop's leads up with theirs.
+    even_odds = max(0.0, (mean + weeds_lead) / 2)
+    crop_chances = 1 / (1 + np.exp((of_field - even_odds) / _LEAD_PER_ODDS))
     lowest, highest = mean + np.multiply(_CROP_SPREADS, max(spread, _MIN_SPREAD))
     expected = _exceeded_by(_EXPECTED_HARM, of_field, crop_chances)
     return max(_MIN_LEAD, float(np.clip(expected, lowest, highest)))
