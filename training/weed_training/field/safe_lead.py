@@ -11,14 +11,14 @@ from weed_core.detection.detections import MASK_VALUES
 from weed_core.detection.segmenter import CELL_PX
 from weed_core.inference.metadata import Metadata
 from weed_tools.evaluation.masks import compare_masks, score_masks
-from weed_tools.teaching.cell_fitting import HARMED_SHARE, Numbers, leads_of
+from weed_tools.teaching.cell_fitting import HARMED_SHARE, MIN_LEAD, Numbers, leads_of
 from weed_tools.teaching.field_photo import FieldPhoto
 from weed_training.field.scenes import Classes, Labelled
 
 Leads = dict[FieldPhoto, Numbers]
 
 _ON_SOIL = -2
-_LOWEST, _AMPLE = 0.1, 0.4
+_AMPLE = 0.4
 # Of what the teacher calls crop, and of its weeds, the shares that may be overruled. It errs too.
 _OVERRULED_CROP, _OVERRULED_WEEDS = 0.004, 0.02
 _MIN_WEED_PX = 30
@@ -57,7 +57,8 @@ def lead_from_learnt(labelled: Labelled, leads: Leads, roles: Sequence[str]) -> 
 
 def _sparing(harmed_share: float, labelled: Labelled, leads: Leads, roles: Sequence[str]) -> float:
     of_crop = [leads[p][_mask(c, roles) == MASK_VALUES[CROP]] for p, c in labelled.items()]
-    return max(float(np.quantile(np.concatenate([*of_crop, [_LOWEST]]), 1 - harmed_share)), _LOWEST)
+    spared = np.quantile(np.concatenate([*of_crop, [MIN_LEAD]]), 1 - harmed_share)
+    return max(float(spared), MIN_LEAD)
 
 
 def _mask(classes: Classes, roles: Sequence[str]) -> NDArray[np.uint8]:

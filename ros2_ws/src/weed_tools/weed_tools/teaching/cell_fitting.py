@@ -32,8 +32,8 @@ _FOLDS = 10
 _LEAD_PER_ODDS, _EXPECTED_HARM = 0.2, 0.026
 # It is also between so many spreads above the mean of crop plants that were held out.
 _CROP_SPREADS, _MIN_SPREAD = (1.0, 4.0), 0.2
-# Where the two lie far apart, a lower one would hit no more weeds and only harm the crop's rims.
-_MIN_LEAD = -0.1
+# A lower one would hit few more weeds, and harm the crop's rims and tips, which taps leave out.
+MIN_LEAD, _MIN_MASKS_LEAD = 0.1, -0.1
 # A plant this little short of the safe lead is unknown, rather than crop.
 UNKNOWN_LEADS = 0.25
 # With masks there is no need to guess how the crop's leads are spread.
@@ -76,7 +76,7 @@ def fit_cells(
         leads = leads_of(_held_out(marked, unmarked, groups, ridge), groups)
         crop_leads, crop_weights = leads[is_crop], marked.weights[is_crop]
         if are_whole:
-            lead = max(_MIN_LEAD, _exceeded_by(HARMED_SHARE, crop_leads, crop_weights))
+            lead = max(_MIN_MASKS_LEAD, _exceeded_by(HARMED_SHARE, crop_leads, crop_weights))
         else:
             of_field = leads_of(_applied(weights, unmarked.by_area), groups)
             weeds_lead = np.average(leads[is_weed], weights=marked.weights[is_weed])
@@ -112,7 +112,7 @@ def _safe_lead(
     crop_chances = 1 / (1 + np.exp((of_field - even_odds) / _LEAD_PER_ODDS))
     lowest, highest = mean + np.multiply(_CROP_SPREADS, max(spread, _MIN_SPREAD))
     expected = _exceeded_by(_EXPECTED_HARM, of_field, crop_chances)
-    return max(_MIN_LEAD, float(np.clip(expected, lowest, highest)))
+    return max(MIN_LEAD, float(np.clip(expected, lowest, highest)))
 
 
 def _held_out(
