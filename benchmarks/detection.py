@@ -1,4 +1,4 @@
-"""Usage: python -m benchmarks.detection DATA SPLIT [fields] [bare] [light] [drives]
+"""Usage: python -m benchmarks.detection DATA SPLIT [fields] [bare] [light] [spoilt] [drives]
 
 The untaught network on real fields. A set that lacks the split is left out, except for cwfid,
 which has only train.
@@ -15,10 +15,11 @@ import numpy as np
 from benchmarks.measure import print_header, print_row
 from tests.support.command import json_lines, weedscout
 from tests.support.pictures import write_video
+from tests.support.spoiling import CASES, noisy
 from weed_core.config.defaults import AUTO, MIN_PLANT_FRACTION
 from weed_core.detection.segmenter import reduced_size
 from weed_core.imaging.enhance import ENHANCERS
-from weed_core.imaging.frame import Pixels
+from weed_core.imaging.frame import Frame, Pixels
 from weed_core.imaging.photos import read_photo
 from weed_core.imaging.resize import resize
 from weed_core.inference.metadata import NO_ENHANCEMENT
@@ -133,6 +134,19 @@ def light(data: Path, split: str) -> None:
         print_row([title, *(100 * f1 / len(_NEW_FIELDS)).tolist()])
 
 
+def spoilt(data: Path, split: str) -> None:
+    """Three frames of each set with tight masks. Each is judged as the first of a drive."""
+    chosen = (frame for name in _FIELDS[:-1] for frame in _frames(data, name, split)[:3])
+    clean, pipeline = [read_photo(frame.path) for frame in chosen], Pipeline(PipelineSettings())
+    plants = sum(len(pipeline(pixels)) for pixels in clean)
+    print_header("Frames", "Plants against the clean frames %", f"With a fault, of {len(clean)}")
+    for title, (spoil, noise, _) in CASES.items():
+        pictures = noisy(map(spoil, clean), noise)
+        faults = (Pipeline(pipeline.settings).process(Frame(p, 0, 0)).fault for p in pictures)
+        found = sum(len(pipeline(pixels)) for pixels in pictures)
+        print_row([title, 100 * found / plants, sum(map(bool, faults))])
+
+
 def drives(data: Path, split: str) -> None:
     orders = {"forwards": 1, "backwards": -1, "every second frame": 2}
     print_header("Drive", "As a video", "Counted", "Labelled, forwards")
@@ -149,7 +163,7 @@ def drives(data: Path, split: str) -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (fields, bare, light, drives)}
+    parts = {part.__name__: part for part in (fields, bare, light, spoilt, drives)}
     if len(sys.argv) < 3 or not set(sys.argv[3:]) <= set(parts):
         sys.exit(__doc__)
     for part in sys.argv[3:] or parts:
