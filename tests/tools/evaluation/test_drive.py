@@ -56,6 +56,12 @@ def test_two_models_are_compared(drive_bag, colour_model, tmp_path):
     assert (result["count_error"], result["classes"]["Beet"]["recall"]) == (0, 0)
 
 
+def test_species_are_not_held_against_a_model_that_names_none(drive_bag):
+    result = evaluate(drive_bag, "--crop", "none")
+    assert abs(result["count_error"]) < 0.07
+    assert (result["accuracy"], result["macro_f1"]) == (None, None)
+
+
 def test_a_truth_of_labels_alone_scores_the_count(drive_bag, colour_model, run, tmp_path):
     (tmp_path / "truth.csv").write_text("Species\nmaize\nmaize\n")
     result = evaluate(drive_bag, "--model", colour_model, "--truth", tmp_path / "truth.csv")

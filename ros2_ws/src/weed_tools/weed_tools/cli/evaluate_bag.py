@@ -77,6 +77,8 @@ def evaluate_bag(
         say("There is nothing to score against: add --truth FILE.csv, or --against MODEL.")
     elif result["matched"] is None:
         say("Only counts are compared: the truth has no positions of the kind that the map has.")
+    elif result["accuracy"] is None:
+        say("Labels are not compared: the model knows none of the truth's.")
     problems.fail_if_any()
 
 

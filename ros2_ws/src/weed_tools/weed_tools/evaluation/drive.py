@@ -31,6 +31,7 @@ from weed_tools.export.merging import merge
 @dataclass(frozen=True)
 class MappedDrive:
     field: FieldMap
+    model_labels: Sequence[str]
     published: list[Plant]
     published_s: dict[int, float]  # by id, in the bag's time
     frames: int
@@ -100,8 +101,10 @@ def map_frames(
             fields.append(merge([replace(survey, folder=Path(frame.origin))]))
     times_s = duration_ns / 1e9, time.perf_counter() - start_s
     return [
-        MappedDrive(field, driver.published, driver.published_s, count, *times_s)
-        for field, driver in zip(fields, drivers, strict=True)
+        MappedDrive(
+            field, each.model.metadata.labels, driver.published, driver.published_s, count, *times_s
+        )
+        for field, each, driver in zip(fields, pipelines, drivers, strict=True)
     ]
 
 
@@ -116,9 +119,12 @@ def score_drive(drive: MappedDrive, truth: Truth, match_m: float) -> dict[str, A
     rights = Counter(
         labels[t] for o, t in zip(ours, theirs, strict=True) if plants.label[o] == labels[t]
     )
+    # A model of crop and weed is not wrong about species that it does not name.
+    known = {*map(fold_label, [*drive.model_labels, *counts])}
+    has_rights = places is not None and not known.isdisjoint(map(fold_label, true_counts))
 
     def share(part: float, whole: float) -> float | None:
-        return None if places is None else part / whole if whole else 0.0
+        return None if not has_rights else part / whole if whole else 0.0
 
     classes = {
         label: {
