@@ -15,6 +15,7 @@ from weed_core.bags.building import OPTICAL_FRAME, TreeFrames, jpeg_image, mount
 from weed_core.bags.writer import JPEG_IMAGE, BagWriter
 from weed_core.common.cameras import frame_for, under
 from weed_core.common.errors import WeedscoutError
+from weed_core.common.parallel import ahead
 from weed_core.common.topics import CAMERA_INFO, TF_STATIC
 from weed_core.config.settings import build
 from weed_core.geometry.mounting import Mounting
@@ -63,14 +64,15 @@ def simulate_drive(
         )
     with tempfile.TemporaryDirectory(".partial", ".", bag.parent) as scratch:
         made = Path(scratch, bag.name)
-        plants = _record(made, progress(frames), settings, stock or drawn_stock(), mounting)
+        plants = _record(made, frames, progress, settings, stock or drawn_stock(), mounting)
         made.rename(bag)
     return SimulatedDrive(len(frames), plants, route.duration_s)
 
 
 def _record(
     folder: Path,
-    frames: Iterable[int],
+    frames: range,
+    progress: Progress,
     settings: DriveSettings,
     stock: Stock,
     mounting: Mounting,
@@ -82,15 +84,19 @@ def _record(
     route = scene.route
     frame_ids = {name: frame_for(name, OPTICAL_FRAME) for name in scene.cameras}
 
+    def time_at(index: int) -> float:
+        return _FIRST_FRAME_S + index / settings.fps
+
     def camera(truth: TruthWriter) -> Iterator[Record]:
-        for index in frames:
-            time_s = _FIRST_FRAME_S + index / settings.fps
-            stamp_ns = stamp_ns_at(time_s)
-            for name, (_, optics, film) in scene.cameras.items():
+        films = [film for *_, film in scene.cameras.values()]
+        exposed = ahead([film.expose(time_at(index)) for film in films] for index in frames)
+        for index, pictures in zip(progress(frames), exposed, strict=True):
+            stamp_ns = stamp_ns_at(time_s := time_at(index))
+            for (name, (_, optics, _)), pixels in zip(scene.cameras.items(), pictures, strict=True):
                 truth.note_frame(optics, route.pose_at(time_s), stamp_ns)
                 info = optics.camera_info(stamp_ns, frame_ids[name])
                 yield under(name, CAMERA_INFO), stamp_ns, info
-                image = jpeg_image(film.expose(time_s), stamp_ns, frame_ids[name], _JPEG_QUALITY)
+                image = jpeg_image(pixels, stamp_ns, frame_ids[name], _JPEG_QUALITY)
                 yield under(name, JPEG_IMAGE), stamp_ns, image
 
     with (

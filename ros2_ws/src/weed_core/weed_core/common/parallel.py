@@ -1,4 +1,4 @@
-"""Working on several photos at once. Decoders and OpenCV release the interpreter's lock."""
+"""Working on several pictures at once. Decoders and OpenCV release the interpreter's lock."""
 
 import os
 from collections import deque
@@ -13,6 +13,16 @@ Result = TypeVar("Result")
 
 # Each holds a full-size photo.
 _MAX_WORKERS = 4
+
+
+def ahead(items: Iterator[Item], how_many: Callable[[Item], int] = lambda _: 4) -> Iterator[Item]:
+    """Every item, with another thread making the next few while the caller works on this one."""
+    with ThreadPoolExecutor(1) as maker:
+        coming = deque([maker.submit(next, items, None)])
+        while (item := coming.popleft().result()) is not None:
+            wanted = how_many(item) - len(coming)
+            coming.extend(maker.submit(next, items, None) for _ in range(wanted))
+            yield item
 
 
 def map_photos(

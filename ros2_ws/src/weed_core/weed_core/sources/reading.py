@@ -1,13 +1,13 @@
 """Reading a source through its faults."""
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from weed_core.common.errors import BadImageError, SourceLostError, WeedscoutError
 from weed_core.common.mailbox import Mailbox
+from weed_core.common.parallel import ahead
 from weed_core.imaging.frame import Frame
 from weed_core.sources.base import Source
 
@@ -51,12 +51,7 @@ def read_frames(
 
 def read_ahead(frames: Iterator[Frame]) -> Iterator[Frame]:
     """Every frame, decoding the next few while the caller works on this one."""
-    with ThreadPoolExecutor(1) as reader:
-        coming = deque([reader.submit(next, frames, None)])
-        while (frame := coming.popleft().result()) is not None:
-            wanted = min(_MAX_FRAMES_AHEAD, 1 + _MAX_BYTES_AHEAD // frame.pixels.nbytes)
-            coming.extend(reader.submit(next, frames, None) for _ in range(wanted - len(coming)))
-            yield frame
+    return ahead(frames, lambda f: min(_MAX_FRAMES_AHEAD, 1 + _MAX_BYTES_AHEAD // f.pixels.nbytes))
 
 
 def read_newest(
