@@ -53,6 +53,8 @@ class BagReader:
     def records(self, topics: Collection[Topic]) -> Iterator[Record]:
         for file in self._files:
             yield from file.records(topics)
+            if file is not self._files[0]:  # a bag may have more than a process can hold open
+                file.close()
 
     def first(self, topic: Topic) -> Any:
         """None if no message on the topic can be read."""
@@ -70,6 +72,8 @@ class BagReader:
         return message
 
     def close(self) -> None:
+        for file in self._files:
+            file.close()
         if self._scratch:
             self._scratch.cleanup()
 

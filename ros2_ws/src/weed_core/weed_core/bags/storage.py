@@ -3,7 +3,7 @@
 import sqlite3
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,8 @@ class StorageFile:
         self.path = path
         self.format = format_of(path) or ""
         self.is_damaged = False
+        self._closing = ExitStack()
+        self._opened: Any = None
         try:
             self.counts = self._count_rows() if self.format == "db3" else self._count_indexed()
         except Exception:  # what the readers raise on damage has no common type
@@ -47,6 +49,11 @@ class StorageFile:
                         return
             self.is_damaged = True
 
+    def close(self) -> None:
+        """Reading opens it again."""
+        self._opened = None
+        self._closing.close()
+
     def _reader(self) -> Any:
         return (rosbag1 if self.format == "bag" else rosbag2).Reader(self.path)
 
@@ -61,10 +68,11 @@ class StorageFile:
         return +counts
 
     def _indexed(self, topics: Collection[Topic]) -> Iterator[Record]:
-        with self._reader() as reader:
-            wanted = [c for c in reader.connections if Topic(c.topic, c.msgtype) in topics]
-            for connection, time_ns, content in reader.messages(wanted):
-                yield Record(Topic(connection.topic, connection.msgtype), time_ns, content)
+        # Opening parses the whole index, and choosing the topics starts to read several times.
+        self._opened = reader = self._opened or self._closing.enter_context(self._reader())
+        wanted = [c for c in reader.connections if Topic(c.topic, c.msgtype) in topics]
+        for connection, time_ns, content in reader.messages(wanted):
+            yield Record(Topic(connection.topic, connection.msgtype), time_ns, content)
 
     def _database(self) -> closing[sqlite3.Connection]:
         """Not through rosbags, which cannot open a path with # or ?, nor tell a damaged index."""
