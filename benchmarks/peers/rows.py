@@ -165,7 +165,8 @@ def _finding_row(bench: Bench, name: str) -> Row:
     timed = paths[:: max(1, len(paths) // _TIMED_PHOTOS)]
     pictures = [read_photo(path) for path in timed]
     owl = Rival("OpenWeedLocator", lambda s: Turn(*bench.peers("locator.turn", timed, s)), {})
-    ours = partial(take_turn, detect_plants, lambda: (pixels.copy() for pixels in pictures))
+    untaught = Pipeline(PipelineSettings(threads=1))
+    ours = partial(take_turn, untaught, lambda: (pixels.copy() for pixels in pictures))
     row = compare(f"Finding in {name}", ours, owl, 1)
 
     theirs = [np.reshape(boxes, (-1, 4)) for boxes in bench.peers("locator.find", paths)]
