@@ -7,7 +7,7 @@ from tests.support.pictures import YELLOW_GREEN, draw_plants, soil
 from weed_core.detection.opening import detect_plants
 from weed_core.detection.parts import Parts, find_vegetation
 from weed_core.detection.portrait import crop_plant
-from weed_core.detection.segmenter import OFFSET_UNIT_PX, FrameMaps
+from weed_core.detection.segmenter import OFFSET_UNIT_PX, FrameMaps, reduced_size
 from weed_core.imaging.drawn_field import draw_field
 from weed_core.imaging.photos import find_photos, read_photo
 from weed_core.pipeline import Pipeline, PipelineSettings
@@ -197,3 +197,9 @@ def test_the_plant_of_a_close_up_is_usually_one_detection(name):
     pipeline = Pipeline(PipelineSettings(threads=1))
     shares = [pipeline(read_photo(photo)).shares for photo in photos]
     assert np.mean([each.max(initial=0) > 2 / 3 * each.sum() for each in shares]) >= 0.75
+
+
+@pytest.mark.parametrize("size", [(1280, 720), (1920, 1080), (720, 1280)])
+def test_a_wide_frame_keeps_its_shape_for_the_network(size):
+    width, height = reduced_size(np.empty((*size[::-1], 3), np.uint8), 400)
+    assert width * size[1] == height * size[0]

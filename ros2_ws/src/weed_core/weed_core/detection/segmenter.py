@@ -55,6 +55,11 @@ def reduced_size(pixels: Pixels, side_px: int) -> tuple[int, int]:
     height, width = pixels.shape[:2]
     scale = min(1.0, side_px / math.sqrt(height * width), MAX_FRAME_SIDE_PX / max(height, width))
     columns, rows = (max(1, round(side * scale / FRAME_STEP_PX)) for side in (width, height))
+    # Where the shorter side is rounded down, a longer one that outgrows it would only cost time.
+    if width > height:
+        columns = min(columns, round(rows * width / height))
+    else:
+        rows = min(rows, round(columns * height / width))
     return columns * FRAME_STEP_PX, rows * FRAME_STEP_PX
 
 
