@@ -7,10 +7,13 @@ import pytest
 from tests.support.command import failure, read_run, weedscout
 from tests.support.models import colour_head, write_colour_model
 from tests.support.pictures import BLUE_GREEN, RED, YELLOW_GREEN, draw_plants
+from tests.support.tapped_field import field_photos
 from tests.tools.teaching.test_teach import write_classes
 from weed_core.common.run_files import RUN_FILE
-from weed_core.imaging.photos import write_photo
+from weed_core.imaging.drawn_field import CROP
+from weed_core.imaging.photos import find_photos, write_photo
 from weed_core.inference.model import Model
+from weed_tools.teaching.taps import write_taps
 
 
 @pytest.fixture
@@ -53,6 +56,21 @@ def test_a_run_adds_to_the_model_that_scanned_it_or_says_that_it_is_gone(second_
     assert list(model.parent.glob("*.onnx")) == [model]
     model.unlink()
     assert "my field.onnx, which is not there" in failure("teach", run, "--out", model)
+
+
+def test_the_run_of_a_tapped_model_asks_for_taps_since_its_groups_would_lose_the_crop(tmp_path):
+    taps, model, run = field_photos(tmp_path / "images"), tmp_path / "m.onnx", tmp_path / "run"
+    write_taps(tmp_path / "taps.csv", taps)
+    weedscout("teach", tmp_path / "taps.csv", "--out", model, "--crop", CROP.name)
+    weedscout("scan", tmp_path / "images", "--model", model, "--out", run)
+    write_classes(run / "plants", 2, Poppy=RED, **{"unnamed-90": BLUE_GREEN})
+    advice = f"weedscout label {run}"
+    assert find_photos(run / "frames")
+    assert advice in weedscout("group", run).stderr
+    teach = ["teach", run, "--out", tmp_path / "new.onnx", "--crop", "none"]
+    assert advice in failure(*teach)
+    weedscout(*teach, "--model", "backbone")
+    assert "Poppy" in Model(tmp_path / "new.onnx").metadata.labels
 
 
 def test_a_model_that_is_overwritten_by_one_with_fewer_species_is_kept(tmp_path, colour_model):

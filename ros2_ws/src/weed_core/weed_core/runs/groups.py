@@ -19,7 +19,7 @@ from weed_core.inference.prepare import Preparer
 from weed_core.runs.contact_sheet import contact_sheet
 from weed_core.runs.folders import awaits_name, is_unnamed
 from weed_core.runs.likeness import sort_by_likeness
-from weed_core.runs.lineage import teach_command
+from weed_core.runs.lineage import teaching_advice
 
 
 class Grouper:
@@ -60,8 +60,7 @@ class Grouper:
             return ""
         return (
             f"{len(points)} unknown or doubtful plant(s) are in {len(members)} group(s) in "
-            f"{self._plants}; {self._sheets} shows them. Rename a group's folder to its species, "
-            f"then: {teach_command(self._plants.parent)}"
+            f"{self._plants}; {self._sheets} shows them. {teaching_advice(self._plants.parent)}"
         )
 
     @cached_property

@@ -80,4 +80,6 @@ def _read_examples(path: Path, its_split: str) -> list[Example]:
 
 
 def _read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    return read_rows(path, _TITLES, ("file", "label"), "the columns Filename and Label")
+    # Taps without their header end up here too.
+    header = "the columns Filename and Label, and for taps also x and y"
+    return read_rows(path, _TITLES, ("file", "label"), header)

@@ -10,7 +10,7 @@ from weed_core.common.run_files import RUN_FILE
 from weed_core.config.defaults import BACKBONE
 from weed_core.inference.metadata import Metadata
 from weed_core.inference.model import Model, write_model
-from weed_core.runs.lineage import free_name, own_model
+from weed_core.runs.lineage import free_name, learns_from_taps, own_model, teaching_advice
 
 
 def model_to_add_to(examples: Sequence[Path]) -> str:
@@ -24,6 +24,11 @@ def model_to_add_to(examples: Sequence[Path]) -> str:
     if len(models) > 1:
         raise WeedscoutError(f"these runs were scanned with {' and '.join(models)}: {remedy}")
     ((model, run),) = models.items()
+    if learns_from_taps(run):
+        raise WeedscoutError(
+            f"named groups cannot add to the model that scanned {run}. {teaching_advice(run)} "
+            f"For a new model of these groups alone, give --model {BACKBONE}"
+        )
     if not Path(model).expanduser().is_file():
         raise WeedscoutError(f"{run} was scanned with {model}, which is not there: {remedy}")
     return model
