@@ -54,6 +54,13 @@ def test_the_command_teaches_a_field_and_says_what_to_tap_next(taps, tmp_path):
     assert roles_right(Pipeline(PipelineSettings(str(tmp_path / "m.onnx")))) == 1
 
 
+def test_taps_without_a_header_or_given_to_evaluate_are_refused_as_taps(taps, tmp_path):
+    write_taps(table := tmp_path / "taps.csv", taps)
+    assert "holds taps" in failure("evaluate", table)
+    table.write_text(table.read_text().partition("\n")[2])
+    assert "for taps also x and y" in failure("teach", table, "--out", tmp_path / "m.onnx")
+
+
 def test_weed_species_are_told_apart(taps, taught):
     field = draw_field(WIDTH, HEIGHT, 7)
     plants = [p for p in taught(taps)(field.pixels[:HEIGHT]) if p.box[1] + p.box[3] < HEIGHT]

@@ -42,7 +42,7 @@ def learns_from_taps(run: Path) -> bool:
 def teaching_advice(run: Path) -> str:
     if learns_from_taps(run):
         command = shlex.join(["weedscout", "label", str(run)])
-        return f"Tap such plants with `{command}`, and teach again from the old and new taps."
+        return f"Tap such plants with `{command}`, and make a model of the old and new taps."
     return f"Rename a group's folder to its species, then: {_teach_command(run)}"
 
 

@@ -131,7 +131,12 @@ def _score_species(
     from weed_tools.evaluation.evaluate import evaluate as run
     from weed_tools.evaluation.frames import score_frames
     from weed_tools.evaluation.latency import latency_ms
+    from weed_tools.teaching.taps import is_tap_table
 
+    if is_tap_table(data):
+        raise WeedscoutError(
+            f"{data} holds taps, which `teach` scores as it learns: give masks, boxes or polygons"
+        )
     model = Model(settings.model or DEFAULT_MODEL, backend=settings.backend, say=say)
     dataset = read_dataset(data, fold)
     examples = match_labels(held_out(dataset), model.metadata.labels)
