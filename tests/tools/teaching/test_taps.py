@@ -61,6 +61,12 @@ def test_taps_without_a_header_or_given_to_evaluate_are_refused_as_taps(taps, tm
     assert "for taps also x and y" in failure("teach", table, "--out", tmp_path / "m.onnx")
 
 
+def test_a_full_stop_after_the_crops_name_makes_no_weed_of_it(taps, teacher):
+    last = [tap for tap in taps if tap.label == CROP.name][-1]
+    typed = [tap._replace(label=f"{tap.label}.") if tap is last else tap for tap in taps]
+    assert teacher.lesson(typed, [CROP.name]).counts == teacher.lesson(taps, [CROP.name]).counts
+
+
 def test_weed_species_are_told_apart(taps, taught):
     field = draw_field(WIDTH, HEIGHT, 7)
     plants = [p for p in taught(taps)(field.pixels[:HEIGHT]) if p.box[1] + p.box[3] < HEIGHT]

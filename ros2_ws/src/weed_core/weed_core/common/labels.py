@@ -8,9 +8,9 @@ _MAX_FILE_NAME_CHARACTERS = 50
 
 
 def fold_label(label: str) -> str:
-    """The same for "Sugar beet", "sugar_beet" and "sugar-beet"."""
+    """The same for "Sugar beet", "sugar_beet", "sugar-beet" and "Sugar beet."."""
     plain = unicodedata.normalize("NFKC", as_unicode(label))
-    return re.sub(r"[\s_-]+", " ", plain).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", plain).rstrip(" .").lstrip().casefold()
 
 
 def split_labels(text: str, known: Iterable[str] = ()) -> list[str]:
