@@ -21,16 +21,20 @@ _MIDDLE = np.outer(*[np.hanning(_SIDE_PX)] * 2)
 _MIN_WEIGHT = 0.002 * _MIDDLE.sum()
 
 
+def outlined_plant(photo: Path, picture: Pixels) -> Pixels:
+    """A run's photo says itself which plant is meant. For others, the mask is empty."""
+    mask = np.zeros(picture.shape[:2], np.uint8)
+    return cv2.fillPoly(mask, outline, [255]) if (outline := outline_in(photo)) else mask
+
+
 class MainPlantFinder:
     def __init__(self) -> None:
         model = Model(shipped_models()[SEGMENTER], threads=1)
         self._detector = PlantDetector(model, DetectorSettings())
 
     def in_file(self, photo: Path, picture: Pixels) -> Pixels:
-        """A run's photo says itself which plant is meant. `picture` is its pixels."""
-        if outline := outline_in(photo):
-            return cv2.fillPoly(np.zeros(picture.shape[:2], np.uint8), outline, [255])
-        return self(picture)
+        plant = outlined_plant(photo, picture)
+        return plant if plant.any() else self(picture)
 
     def __call__(self, picture: Pixels) -> Pixels:
         """A mask that is 255 on the plant with most leaf near the middle. It may be empty."""

@@ -11,7 +11,8 @@ import numpy as np
 from weed_core.common.errors import BadImageError
 from weed_core.common.run_files import PLANTS, SHEETS, UNNAMED
 from weed_core.config.defaults import BACKBONE
-from weed_core.detection.main_plant import MainPlantFinder
+from weed_core.detection.classifier import both_looks
+from weed_core.detection.main_plant import MainPlantFinder, outlined_plant
 from weed_core.imaging.photos import is_clutter, is_photo, read_photo, write_photo
 from weed_core.inference.head import Floats
 from weed_core.inference.model import Model
@@ -77,10 +78,13 @@ class Grouper:
         """None for a photo that has made room for another, or that a power cut left empty."""
         model, prepare = self._backbone
         try:
-            embedding = model.network.embed(prepare(read_photo(photo))[None])[0]
+            picture = read_photo(photo)
+            plant = outlined_plant(photo, picture)
         except BadImageError:
             return None
-        point: Floats = model.metadata.head.projection @ embedding
+        looks = both_looks(picture, plant, model.metadata.input_size)
+        embeddings = model.network.embed(np.stack([prepare(look) for look in looks]))
+        point: Floats = model.metadata.head.projection @ embeddings.mean(axis=0)
         return point
 
     def _waiting_folders(self) -> list[Path]:
