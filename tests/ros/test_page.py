@@ -83,7 +83,8 @@ def test_from_an_untaught_robot_to_marked_weeds(graph, start, detections, tmp_pa
             tap(phone, size, *plant)
             expect_saved(phone, count)
 
-    url = start(**source, speed=4.0)
+    # The photos loop until the pause, and a run that fills its space drops some of the first.
+    url = start(**source, speed=4.0, keep_mb=500.0)
     with chromium() as browser, open_page(browser, url, WHILE_IT_RESTARTS, **COARSE_PHONE) as phone:
         log_in(phone)
         expect(phone.locator("#camera")).to_have_attribute("data-stamp", re.compile(r"\d"))
