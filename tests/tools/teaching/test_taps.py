@@ -137,6 +137,28 @@ def test_taps_that_cannot_teach_say_why(teacher, taps, change, crops, cause):
         teacher.teach(change(taps), crops)
 
 
+def relabelled(taps, crop, odd):
+    """One of the crop's taps gets the odd label."""
+    first, *others = sorted(taps, key=lambda tap: tap.label != CROP.name)
+    others = [tap._replace(label=crop) if tap.label == CROP.name else tap for tap in others]
+    return [first._replace(label=odd), *others]
+
+
+@pytest.mark.parametrize("slip", ["Carot", "carrots", "Carrto", "Carrit", "Car rot"])
+def test_a_misspelt_crop_is_not_taught_as_a_weed(teacher, taps, slip):
+    with pytest.raises(WeedscoutError, match=f"'{slip}' is spelt almost like the crop 'Carrot'"):
+        teacher.lesson(relabelled(taps, "Carrot", slip), ["Carrot"])
+
+
+@pytest.mark.parametrize(
+    ("crop", "weed"),
+    [("Carrot", "Wild carrot"), ("Pea", "Poa"), ("Beet", "Bean"), ("Class 1", "Class 2")],
+)
+def test_a_weed_may_have_a_name_like_the_crops(teacher, taps, crop, weed):
+    lesson = teacher.lesson(relabelled(taps, crop, weed), [crop])
+    assert lesson.roles[lesson.labels.index(weed)] == "weed"
+
+
 def test_taps_cannot_add_to_a_model_for_single_plants(taps, tmp_path):
     write_taps(tmp_path / "taps.csv", taps)
     options = "--out", tmp_path / "m.onnx", "--model", "seedlings"

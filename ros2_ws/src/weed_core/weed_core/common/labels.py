@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from os.path import commonprefix
 
 _MAX_FILE_NAME_CHARACTERS = 50
 
@@ -11,6 +12,17 @@ def fold_label(label: str) -> str:
     """The same for "Sugar beet", "sugar_beet", "sugar-beet" and "Sugar beet."."""
     plain = unicodedata.normalize("NFKC", as_unicode(label))
     return re.sub(r"[\s_-]+", " ", plain).rstrip(" .").lstrip().casefold()
+
+
+def are_a_slip_apart(label: str, other: str) -> bool:
+    """By one letter that is missing, wrong or swapped with the next. Numbers are meant."""
+    texts = [fold_label(label), fold_label(other)]
+    is_long = max(map(len, texts)) > 3  # or Poa would be a misspelt Pea
+    for _ in ("start", "end"):
+        texts = [text[len(commonprefix(texts)) :][::-1] for text in texts]  # noqa: RUF071
+    first, second = texts
+    is_slip = max(map(len, texts)) == 1 or (len(first) == 2 and first == second[::-1])
+    return is_long and is_slip and not re.search(r"\d", first + second)
 
 
 def split_labels(text: str, known: Iterable[str] = ()) -> list[str]:

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
+from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from weed_core.common.errors import WeedscoutError
-from weed_core.common.labels import as_unicode, fold_label
+from weed_core.common.labels import are_a_slip_apart, as_unicode, fold_label
 from weed_core.common.roles import CROP, WEED, assign_roles, is_fallow, refuse_unknown_class
 from weed_core.config.defaults import SEGMENTER
 from weed_core.detection.cell_classifier import (
@@ -214,6 +215,12 @@ def _roles(labels: list[str], crops: Sequence[str], counts: Counter[str], missed
             f"name the crop with --crop, or give --crop none for fallow; "
             f"the labels are {', '.join(labels)}"
         )
+    for (weed, its_role), (crop, role) in permutations(zip(labels, roles, strict=True), 2):
+        if (its_role, role) == (WEED, CROP) and are_a_slip_apart(weed, crop):
+            raise WeedscoutError(
+                f"'{weed}' is spelt almost like the crop '{crop}', and would be taught as a weed: "
+                "correct it, or give that weed a name that differs more"
+            )
     for role in (WEED,) if is_fallow(crops) else (CROP, WEED):
         marks = sum(counts[label] for label, its in zip(labels, roles, strict=True) if its == role)
         if marks < MIN_MARKS:
