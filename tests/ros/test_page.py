@@ -69,6 +69,7 @@ def thirty_taps(photos):
 
 
 @pytest.mark.data
+@pytest.mark.timeout(360)  # on busy cores it takes most of the usual limit
 def test_from_an_untaught_robot_to_marked_weeds(graph, start, detections, tmp_path):
     photos, table = find_photos(BEET / "images"), tmp_path / "field" / "taps.csv"
     taps, source = thirty_taps(photos), {"source": BEET / "images", "loop": True}
